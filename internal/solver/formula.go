@@ -1,0 +1,313 @@
+// Package solver answers one question: is there a value for each variable that
+// makes a formula true? Variables are whole numbers, decimals or text.
+//
+// A Solver writes on the formulas and variables that it is given, so each
+// formula belongs to one Solver and one goroutine.
+package solver
+
+import (
+	"sync/atomic"
+	"unicode/utf8"
+
+	"github.com/deontic/deontic/internal/values"
+)
+
+type sort uint8
+
+const (
+	wholeSort sort = iota
+	realSort
+	textSort
+)
+
+// A Var is an unknown number or text.
+type Var struct {
+	Name string
+	// Fractional asks that a witness give a Real a value that is not whole, where it can.
+	Fractional bool
+
+	id     uint64
+	sort   sort
+	span   values.Interval  // the values of a number
+	form   *values.Form     // the values of a text
+	length *Var             // of a text, once asked for
+	of     *Var             // the text that this is the length of
+	tests  map[string]*node // the pattern tests on a text, by expression
+
+	epoch uint64 // the Solver run that slot belongs to
+	slot  int32
+}
+
+var serial atomic.Uint64
+
+// Whole returns a variable over the whole numbers in span.
+func Whole(name string, span values.Interval) *Var {
+	return &Var{Name: name, id: serial.Add(1), span: values.Interval{Lo: span.Lo.Whole(), Hi: span.Hi.Whole()}}
+}
+
+// Real returns a variable over all decimals.
+func Real(name string) *Var {
+	return &Var{Name: name, id: serial.Add(1), sort: realSort, span: values.Everything}
+}
+
+// Text returns a variable over the texts in a normal form.
+func Text(name string, form *values.Form) *Var {
+	return &Var{Name: name, id: serial.Add(1), sort: textSort, form: form}
+}
+
+// Natural is the span of lengths and counts.
+var Natural = values.Interval{Lo: values.Below(values.Int(0)), Hi: values.Top}
+
+// Of returns a variable over the values of a type other than a list or any.
+// A bool, a scale and a kind are whole numbers, as in values.Value.
+func Of(name string, t *values.Type) *Var {
+	switch {
+	case t.IsText():
+		return Text(name, t.Form)
+	case t.IsNamed():
+		return Whole(name, values.Between(0, len(t.Names)-1))
+	case t.Class == values.Bool:
+		return Whole(name, values.Between(0, 1))
+	case t.Class == values.Whole:
+		return Whole(name, values.Everything)
+	}
+	return Real(name)
+}
+
+// IsText reports whether v stands for text.
+func (v *Var) IsText() bool { return v.sort == textSort }
+
+// Length returns the number of code points in the text v.
+func (v *Var) Length() *Var {
+	if v.length == nil {
+		v.length = Whole("length("+v.Name+")", Natural)
+		v.length.of = v
+	}
+	return v.length
+}
+
+type op uint8
+
+const (
+	opAnd    op = iota
+	opBelow     // x lies below cut
+	opAtMost    // x <= y
+	opIs        // x is text
+	opMatch     // x passes pattern
+	opSame      // the texts x and y are equal
+)
+
+type node struct {
+	op      op
+	lit     lit
+	epoch   uint64 // the Solver run that lit belongs to
+	kids    []Formula
+	x, y    *Var
+	cut     values.Cut
+	text    string
+	pattern *values.Pattern
+}
+
+// A Formula is a Boolean combination of tests on variables. The zero Formula is true.
+type Formula struct {
+	*node
+	negated bool
+}
+
+// The constant formulas.
+var (
+	True  = Formula{}
+	False = Formula{negated: true}
+)
+
+// Constant returns True or False.
+func Constant(b bool) Formula { return Formula{negated: !b} }
+
+// Flag returns a new free truth value.
+func Flag(name string) Formula {
+	return Not(Below(Of(name, values.BoolType), values.Above(values.Int(0))))
+}
+
+// Not negates f.
+func Not(f Formula) Formula { return Formula{f.node, !f.negated} }
+
+// And is true if all of fs are.
+func And(fs ...Formula) Formula { return conjoin(fs, false) }
+
+// Or is true if one of fs is.
+func Or(fs ...Formula) Formula { return Not(conjoin(fs, true)) }
+
+// Implies is true unless f is and g is not.
+func Implies(f, g Formula) Formula { return Or(Not(f), g) }
+
+// Iff is true if f and g agree.
+func Iff(f, g Formula) Formula {
+	if f == g {
+		return True
+	}
+	return And(Implies(f, g), Implies(g, f))
+}
+
+func conjoin(fs []Formula, negate bool) Formula {
+	last, count := True, 0
+	for _, f := range fs {
+		f.negated = f.negated != negate
+		switch {
+		case f == False || f == Not(last):
+			return False
+		case f != True && f != last:
+			last = f
+			count++
+		}
+	}
+	if count <= 1 {
+		return last
+	}
+	kids := make([]Formula, 0, count)
+	last = True
+	for _, f := range fs {
+		if f.negated = f.negated != negate; f != True && f != last {
+			kids, last = append(kids, f), f
+		}
+	}
+	return Formula{node: &node{op: opAnd, kids: kids}}
+}
+
+// Below is true if the number x lies on the low side of cut.
+func Below(x *Var, cut values.Cut) Formula {
+	if x.sort == wholeSort {
+		cut = cut.Whole()
+	}
+	switch {
+	case cut.Cmp(x.span.Hi) >= 0:
+		return True
+	case cut.Cmp(x.span.Lo) <= 0:
+		return False
+	}
+	return Formula{node: &node{op: opBelow, x: x, cut: cut}}
+}
+
+// In is true if the number x lies in one of the intervals.
+func In(x *Var, intervals ...values.Interval) Formula {
+	choices := make([]Formula, 0, 4)
+	for _, i := range intervals {
+		choices = append(choices, And(Not(Below(x, i.Lo)), Below(x, i.Hi)))
+	}
+	return Or(choices...)
+}
+
+// AtMost is true if the number x is not above the number y.
+func AtMost(x, y *Var) Formula {
+	if x == y {
+		return True
+	}
+	return Formula{node: &node{op: opAtMost, x: x, y: y}}
+}
+
+// Equal is true if two numbers, or two texts, are equal.
+func Equal(x, y *Var) Formula {
+	if x.sort != textSort || x == y {
+		return And(AtMost(x, y), AtMost(y, x))
+	}
+	return Formula{node: &node{op: opSame, x: x, y: y}}
+}
+
+// Is is true if the text x is one of texts.
+func Is(x *Var, texts ...string) Formula {
+	choices := make([]Formula, 0, 4)
+	for _, text := range texts {
+		if x.form.Holds(text) {
+			choices = append(choices, Formula{node: &node{op: opIs, x: x, text: text}})
+		}
+	}
+	return Or(choices...)
+}
+
+// Match is true if the text x passes p.
+func Match(x *Var, p *values.Pattern) Formula {
+	n := x.tests[p.Expr]
+	if n == nil {
+		if x.tests == nil {
+			x.tests = map[string]*node{}
+		}
+		n = &node{op: opMatch, x: x, pattern: p}
+		x.tests[p.Expr] = n
+	}
+	return Formula{node: n}
+}
+
+// A Model gives every variable a value: a plain one, where the formula did not care.
+type Model struct {
+	bindings []binding // by the variables' ids
+}
+
+type binding struct {
+	v    *Var
+	num  values.Number
+	text string
+}
+
+func (m Model) find(v *Var) *binding {
+	lo, hi := 0, len(m.bindings)
+	for lo < hi {
+		switch mid := (lo + hi) / 2; {
+		case m.bindings[mid].v == v:
+			return &m.bindings[mid]
+		case m.bindings[mid].v.id < v.id:
+			lo = mid + 1
+		default:
+			hi = mid
+		}
+	}
+	return nil
+}
+
+// Number returns the value of a number.
+func (m Model) Number(v *Var) values.Number {
+	if v.of != nil {
+		return lengthOf(m.Text(v.of))
+	}
+	if b := m.find(v); b != nil {
+		return b.num
+	}
+	return plainNumber(v, v.span)
+}
+
+// Text returns the value of a text.
+func (m Model) Text(v *Var) string {
+	if b := m.find(v); b != nil {
+		return b.text
+	}
+	return v.form.Examples[0]
+}
+
+func lengthOf(text string) values.Number { return values.Int(int64(utf8.RuneCountInString(text))) }
+
+// Satisfies evaluates f as a tree, so it is for formulas that share few parts.
+func (m Model) Satisfies(f Formula) bool {
+	holds := true
+	switch {
+	case f.node == nil:
+	case f.op == opAnd:
+		for i := 0; holds && i < len(f.kids); i++ {
+			holds = m.Satisfies(f.kids[i])
+		}
+	case f.op == opBelow:
+		holds = f.cut.Exceeds(m.Number(f.x))
+	case f.op == opAtMost:
+		holds = m.Number(f.x).Cmp(m.Number(f.y)) <= 0
+	case f.op == opSame:
+		holds = m.Text(f.x) == m.Text(f.y)
+	default:
+		holds = f.passes(m.Text(f.x))
+	}
+	return holds != f.negated
+}
+
+// passes applies an opIs or opMatch test.
+func (n *node) passes(text string) bool {
+	if n.op == opIs {
+		return n.text == text
+	}
+	return n.pattern.Match(text)
+}

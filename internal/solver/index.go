@@ -1,0 +1,241 @@
+package solver
+
+// An Index finds, among many formulas, the few that given values could make true.
+//
+// Each formula is filed under keys, one of which must hit wherever it is true: an
+// interval of a number, a whole text, or a fragment that a pattern needs. An "or"
+// takes the keys of all its branches; an "and" those of the branch that the fewest
+// other formulas share. Intervals go in an interval tree, texts in a map and
+// fragments in an Aho-Corasick automaton, so a look-up costs about the size of the
+// value plus the number of hits. A formula with no keys is a hit every time.
+
+import (
+	"slices"
+
+	"github.com/deontic/deontic/internal/values"
+)
+
+// An Index is read-only once built, and so safe for concurrent use.
+type Index struct {
+	// Always lists the formulas that have no keys.
+	Always []int32
+	Axes   []*Axis
+}
+
+// An Axis holds the keys on one variable.
+type Axis struct {
+	Var *Var
+	// All lists the formulas with a key on Var.
+	All []int32
+
+	intervals []filed // by their low ends: an implicit balanced tree
+	texts     map[string][]int32
+	fragments *fragments
+}
+
+type filed struct {
+	values.Interval
+	reach   values.Cut // the highest end in this entry's subtree
+	formula int32
+}
+
+type key struct {
+	v        *Var
+	span     values.Interval
+	text     string
+	fragment bool
+}
+
+// A census counts the candidate keys of all formulas.
+type census struct {
+	texts     map[key]int
+	los, his  map[*Var][]values.Cut
+	surveying bool
+}
+
+// NewIndex files the formulas under their places in the slice. It reads them as trees.
+func NewIndex(formulas []Formula) *Index {
+	c := census{texts: map[key]int{}, los: map[*Var][]values.Cut{}, his: map[*Var][]values.Cut{}, surveying: true}
+	for _, f := range formulas {
+		c.keys(f)
+	}
+	for v := range c.los {
+		slices.SortFunc(c.los[v], values.Cut.Cmp)
+		slices.SortFunc(c.his[v], values.Cut.Cmp)
+	}
+	c.surveying = false
+
+	index := &Index{}
+	axes, needles := map[*Var]*Axis{}, map[*Axis]map[string][]int32{}
+	for i, f := range formulas {
+		id := int32(i)
+		keys, _, ok := c.keys(f)
+		if !ok {
+			index.Always = append(index.Always, id)
+		}
+		for _, k := range keys {
+			axis := axes[k.v]
+			if axis == nil {
+				axis = &Axis{Var: k.v, texts: map[string][]int32{}}
+				axes[k.v], needles[axis], index.Axes = axis, map[string][]int32{}, append(index.Axes, axis)
+			}
+			if len(axis.All) == 0 || axis.All[len(axis.All)-1] != id {
+				axis.All = append(axis.All, id)
+			}
+			switch {
+			case k.fragment:
+				needles[axis][k.text] = append(needles[axis][k.text], id)
+			case k.v.sort == textSort:
+				axis.texts[k.text] = append(axis.texts[k.text], id)
+			default:
+				axis.intervals = append(axis.intervals, filed{Interval: k.span, formula: id})
+			}
+		}
+	}
+	for _, axis := range index.Axes {
+		slices.SortStableFunc(axis.intervals, func(a, b filed) int { return a.Lo.Cmp(b.Lo) })
+		setReach(axis.intervals)
+		axis.fragments = newFragments(needles[axis])
+	}
+	return index
+}
+
+// cost is the number of candidate keys that hit together with k.
+func (c *census) cost(k key) int {
+	switch {
+	case k.v.sort == textSort && c.surveying:
+		c.texts[k]++
+	case k.v.sort == textSort:
+		return c.texts[k]
+	case c.surveying:
+		c.los[k.v], c.his[k.v] = append(c.los[k.v], k.span.Lo), append(c.his[k.v], k.span.Hi)
+	default:
+		started, _ := slices.BinarySearchFunc(c.los[k.v], k.span.Hi, values.Cut.Cmp)
+		ended, _ := slices.BinarySearchFunc(c.his[k.v], k.span.Lo, func(hi, lo values.Cut) int { return 2*hi.Cmp(lo) - 1 })
+		return started - ended
+	}
+	return 0
+}
+
+// keys returns the cheapest keys for f, if it has any.
+func (c *census) keys(f Formula) (keys []key, cost int, ok bool) {
+	offer := func(choice []key, price int) {
+		if !ok || price < cost {
+			keys, cost, ok = choice, price, true
+		}
+	}
+	switch {
+	case f.node == nil:
+		return nil, 0, f.negated
+	case f.op == opAnd && f.negated:
+		for _, kid := range f.kids {
+			more, price, found := c.keys(Not(kid))
+			if !found {
+				return nil, 0, false
+			}
+			keys, cost = append(keys, more...), cost+price
+		}
+		return keys, cost, true
+	case f.op == opAnd || f.op == opBelow:
+		// Bounds on one number count together: each alone may let half of everything through.
+		var bounds []Formula
+		for _, part := range conjuncts(nil, f) {
+			if part.op == opBelow {
+				bounds = append(bounds, part)
+			} else if choice, price, found := c.keys(part); found {
+				offer(choice, price)
+			}
+		}
+		for _, side := range spans(bounds) {
+			k := key{v: side.Var, span: side.Interval}
+			offer([]key{k}, c.cost(k))
+		}
+	case f.op == opIs && !f.negated:
+		k := key{v: f.x, text: f.text}
+		offer([]key{k}, c.cost(k))
+	case f.op == opMatch && !f.negated:
+		for _, choices := range f.pattern.Needs {
+			var choice []key
+			price := 0
+			for _, text := range choices {
+				k := key{v: f.x, text: values.Fold(text), fragment: true}
+				choice, price = append(choice, k), price+c.cost(k)
+			}
+			offer(choice, price)
+		}
+	}
+	return keys, cost, ok
+}
+
+func conjuncts(parts []Formula, f Formula) []Formula {
+	if f.op != opAnd || f.negated {
+		return append(parts, f)
+	}
+	for _, kid := range f.kids {
+		parts = conjuncts(parts, kid)
+	}
+	return parts
+}
+
+// spans returns the interval that the bounds leave each number. Bounds that
+// clash stay apart: a number that has no value at all must still find the formula.
+func spans(bounds []Formula) []Side {
+	if box := Hull(And(bounds...)); !box.Empty {
+		return box.Sides
+	}
+	var sides []Side
+	for _, bound := range bounds {
+		sides = append(sides, Hull(bound).Sides...)
+	}
+	return sides
+}
+
+func setReach(tree []filed) values.Cut {
+	if len(tree) == 0 {
+		return values.Bottom
+	}
+	mid := len(tree) / 2
+	tree[mid].reach = slices.MaxFunc([]values.Cut{tree[mid].Hi, setReach(tree[:mid]), setReach(tree[mid+1:])}, values.Cut.Cmp)
+	return tree[mid].reach
+}
+
+// AppendNumber appends the formulas with a key that n hits, some perhaps twice.
+func (a *Axis) AppendNumber(hits []int32, n values.Number) []int32 { return stab(hits, a.intervals, n) }
+
+func stab(hits []int32, tree []filed, n values.Number) []int32 {
+	for len(tree) > 0 {
+		mid := len(tree) / 2
+		root := &tree[mid]
+		if root.Lo.Exceeds(n) {
+			tree = tree[:mid]
+			continue
+		}
+		if left := tree[:mid]; mid > 0 && left[mid/2].reach.Exceeds(n) {
+			hits = stab(hits, left, n)
+		}
+		if root.Hi.Exceeds(n) {
+			hits = append(hits, root.formula)
+		}
+		tree = tree[mid+1:]
+	}
+	return hits
+}
+
+// AppendText appends the formulas with a key that text hits, some perhaps twice.
+func (a *Axis) AppendText(hits []int32, text string) []int32 {
+	return a.fragments.appendHits(append(hits, a.texts[text]...), text)
+}
+
+// Candidates returns, in order, the formulas that m could satisfy.
+func (x *Index) Candidates(m Model) []int32 {
+	hits := slices.Clone(x.Always)
+	for _, axis := range x.Axes {
+		if axis.Var.sort == textSort {
+			hits = axis.AppendText(hits, m.Text(axis.Var))
+		} else {
+			hits = axis.AppendNumber(hits, m.Number(axis.Var))
+		}
+	}
+	slices.Sort(hits)
+	return slices.Compact(hits)
+}

@@ -1,0 +1,185 @@
+// Package values holds what requests carry and conditions test: strict JSON,
+// exact numbers, the normal forms of paths, URLs and addresses, and patterns.
+package values
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+)
+
+// The limits on a number as it is written.
+const (
+	MaxDigits   = 400
+	MaxExponent = 400
+)
+
+const billion = 1_000_000_000
+
+// A Number is an exact decimal. The zero Number is 0.
+//
+// Everyday numbers are held in fixed point, so comparing them allocates nothing.
+type Number struct {
+	units int64    // the floor
+	nanos int32    // billionths above the floor
+	rat   *big.Rat // set only if fixed point cannot hold the value
+}
+
+// Int returns n as a Number.
+func Int(n int64) Number { return Number{units: n} }
+
+// ParseNumber reads a number that is known to be in JSON's syntax.
+func ParseNumber(text string) (Number, error) {
+	if n, ok := parseFixed(text); ok {
+		return n, nil
+	}
+	if err := checkNumber(text); err != nil {
+		return Number{}, err
+	}
+	r, ok := new(big.Rat).SetString(text)
+	if !ok {
+		return Number{}, fmt.Errorf("%s is not a number", Quote(text))
+	}
+	return FromRat(r), nil
+}
+
+func parseFixed(text string) (Number, bool) {
+	digits, negative := strings.CutPrefix(text, "-")
+	whole, fraction, _ := strings.Cut(digits, ".")
+	if whole == "" || len(whole) > 18 || len(fraction) > 9 {
+		return Number{}, false
+	}
+	var n Number
+	for _, c := range []byte(whole) {
+		if !isDigit(c) {
+			return Number{}, false
+		}
+		n.units = n.units*10 + int64(c-'0')
+	}
+	place := int32(billion)
+	for _, c := range []byte(fraction) {
+		if !isDigit(c) {
+			return Number{}, false
+		}
+		place /= 10
+		n.nanos += place * int32(c-'0')
+	}
+	if negative {
+		n.units = -n.units
+		if n.nanos > 0 {
+			n.units, n.nanos = n.units-1, billion-n.nanos
+		}
+	}
+	return n, true
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func checkNumber(text string) error {
+	if i := strings.IndexAny(text, "eE"); i >= 0 {
+		if e, err := strconv.Atoi(text[i+1:]); err != nil || e > MaxExponent || e < -MaxExponent {
+			return fmt.Errorf("a number's exponent is past the limit of ±%d", MaxExponent)
+		}
+		text = text[:i]
+	}
+	if len(text)-strings.Count(text, "-")-strings.Count(text, ".") > MaxDigits {
+		return fmt.Errorf("a number is past the limit of %d digits", MaxDigits)
+	}
+	return nil
+}
+
+// FromRat returns r, which must be a decimal and must not change afterwards.
+func FromRat(r *big.Rat) Number {
+	scaled := new(big.Rat).Mul(r, big.NewRat(billion, 1))
+	if scaled.IsInt() {
+		units, nanos := new(big.Int).DivMod(scaled.Num(), big.NewInt(billion), new(big.Int))
+		if units.IsInt64() {
+			return Number{units: units.Int64(), nanos: int32(nanos.Int64())}
+		}
+	}
+	return Number{rat: r}
+}
+
+// Rat returns n as a fraction, which the caller must not change.
+func (n Number) Rat() *big.Rat {
+	if n.rat != nil {
+		return n.rat
+	}
+	r := big.NewRat(int64(n.nanos), billion)
+	return r.Add(r, new(big.Rat).SetInt64(n.units))
+}
+
+// Cmp returns -1, 0 or 1 as n is less than, equal to or greater than m.
+func (n Number) Cmp(m Number) int {
+	switch {
+	case n.rat != nil || m.rat != nil:
+		return n.Rat().Cmp(m.Rat())
+	case n.units != m.units:
+		return cmp.Compare(n.units, m.units)
+	}
+	return cmp.Compare(n.nanos, m.nanos)
+}
+
+// IsWhole reports whether n has no fraction.
+func (n Number) IsWhole() bool {
+	if n.rat != nil {
+		return n.rat.IsInt()
+	}
+	return n.nanos == 0
+}
+
+// Int64 returns n if it is whole and fits.
+func (n Number) Int64() (int64, bool) { return n.units, n.rat == nil && n.nanos == 0 }
+
+// Floor returns the greatest whole number that is not above n.
+func (n Number) Floor() Number {
+	if n.rat == nil {
+		return Int(n.units)
+	}
+	return FromRat(new(big.Rat).SetInt(new(big.Int).Div(n.rat.Num(), n.rat.Denom())))
+}
+
+// Add returns n + m.
+func (n Number) Add(m Number) Number {
+	roomy := func(x Number) bool { return x.rat == nil && x.units < math.MaxInt64/4 && x.units > math.MinInt64/4 }
+	if !roomy(n) || !roomy(m) {
+		return FromRat(new(big.Rat).Add(n.Rat(), m.Rat()))
+	}
+	nanos := n.nanos + m.nanos
+	return Number{units: n.units + m.units + int64(nanos/billion), nanos: nanos % billion}
+}
+
+// Decimals counts the digits that n needs after the point.
+func (n Number) Decimals() int {
+	if n.IsWhole() {
+		return 0
+	}
+	digits, _ := n.Rat().FloatPrec()
+	return digits
+}
+
+// Plain writes n without an exponent, however long that is.
+func (n Number) Plain() string {
+	if i, ok := n.Int64(); ok {
+		return strconv.FormatInt(i, 10)
+	}
+	return n.Rat().FloatString(n.Decimals())
+}
+
+// String writes n as JSON, with an exponent only in place of a long run of zeros.
+func (n Number) String() string {
+	const longRun = 30
+	text := n.Plain()
+	if zeros := min(len(text)-len(strings.TrimRight(text, "0")), MaxExponent); zeros > longRun {
+		return text[:len(text)-zeros] + "e" + strconv.Itoa(zeros)
+	}
+	if sign, fraction, ok := strings.Cut(text, "0."); ok && (sign == "" || sign == "-") {
+		if zeros := min(len(fraction)-len(strings.TrimLeft(fraction, "0")), MaxExponent); zeros > longRun {
+			return sign + "0." + fraction[zeros:] + "e-" + strconv.Itoa(zeros)
+		}
+	}
+	return text
+}

@@ -1,0 +1,312 @@
+package values
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// MaxPattern is the limit on the size of a pattern, in instructions of its automaton.
+const MaxPattern = 20_000
+
+// A Pattern is a test on text: like, matches, contains or under. Each has a
+// regular expression, so that the solver need know only one kind.
+type Pattern struct {
+	// Expr matches somewhere in exactly those normalised values that pass the test.
+	Expr string
+	// Needs lists what a match must contain, up to case: one text of each entry.
+	Needs [][]string
+	// Sample is a guess at a plain value that passes.
+	Sample string
+
+	direct func(string) bool // a shortcut for Expr, or nil
+	re     *regexp.Regexp
+}
+
+// Match reports whether text passes the test.
+func (p *Pattern) Match(text string) bool {
+	if p.direct != nil {
+		return p.direct(text)
+	}
+	return p.re.MatchString(text)
+}
+
+// MatchLong is Match for a text so long that the match may have to be given up:
+// it calls pulse every so often, which may panic.
+func (p *Pattern) MatchLong(text string, pulse func()) bool {
+	if p.direct != nil {
+		return p.direct(text)
+	}
+	folded := Fold(text)
+	for _, choices := range p.Needs {
+		if !slices.ContainsFunc(choices, func(s string) bool { pulse(); return strings.Contains(folded, Fold(s)) }) {
+			return false
+		}
+	}
+	return p.re.MatchReader(&pulsingReader{text: text, pulse: pulse})
+}
+
+type pulsingReader struct {
+	text  string
+	read  int
+	pulse func()
+}
+
+func (r *pulsingReader) ReadRune() (rune, int, error) {
+	if r.text == "" {
+		return 0, 0, io.EOF
+	}
+	if r.read++; r.read%1024 == 0 {
+		r.pulse()
+	}
+	c, size := utf8.DecodeRuneInString(r.text)
+	r.text = r.text[size:]
+	return c, size, nil
+}
+
+// Fold maps texts that differ only in case to one text. It puts ASCII in upper case.
+func Fold(s string) string {
+	if isASCII(s) {
+		return strings.ToUpper(s)
+	}
+	return strings.Map(func(r rune) rune {
+		least := r
+		for c := unicode.SimpleFold(r); c != r; c = unicode.SimpleFold(c) {
+			least = min(least, c)
+		}
+		return least
+	}, s)
+}
+
+// Matches returns the test that an RE2 expression matches anywhere in a value.
+func Matches(expr string) (*Pattern, error) {
+	errLarge := fmt.Errorf("it is past the limit of %d steps in a pattern", MaxPattern)
+	if len(expr) > 4*MaxPattern {
+		return nil, errLarge
+	}
+	tree, err := syntax.Parse(expr, syntax.Perl)
+	if bad := (*syntax.Error)(nil); errors.As(err, &bad) {
+		return nil, fmt.Errorf("%s: %s", bad.Code, Quote(bad.Expr))
+	} else if err != nil {
+		return nil, err
+	}
+	if size(tree) > MaxPattern {
+		return nil, errLarge
+	}
+	// The empty group keeps regexp from building one-pass tables, which take kilobytes a pattern.
+	re, err := regexp.Compile("()" + expr)
+	if err != nil {
+		return nil, err
+	}
+	return &Pattern{Expr: expr, Needs: needs(tree), Sample: sample(tree), re: re}, nil
+}
+
+// Contains returns the test that a value contains part.
+func Contains(part string) *Pattern {
+	p := &Pattern{Expr: regexp.QuoteMeta(part), Sample: part}
+	p.direct = func(text string) bool { return strings.Contains(text, part) }
+	if part != "" {
+		p.Needs = [][]string{{part}}
+	}
+	return p
+}
+
+// Exactly returns the test that a value is text.
+func Exactly(text string) *Pattern {
+	return &Pattern{Expr: `\A` + regexp.QuoteMeta(text) + `\z`, Sample: text, direct: func(s string) bool { return s == text }}
+}
+
+// Like returns the test that a whole value of type t fits a glob.
+func Like(t *Type, glob string) (*Pattern, error) {
+	wildcards := []string{`\*`, `.*`, `\?`, `.`}
+	if t.Class == Path {
+		wildcards = []string{`\*\*/`, `(?:.*/)?`, `\*\*`, `.*`, `\*`, `[^/]*`, `\?`, `[^/]`}
+	}
+	// A quoted backslash comes first, lest its second half be read as quoting a wildcard.
+	wildcards = append([]string{`\\`, `\\`}, wildcards...)
+	return Matches(`(?s)\A` + strings.NewReplacer(wildcards...).Replace(regexp.QuoteMeta(glob)) + `\z`)
+}
+
+// Under returns the test that a path, URL or address lies under root.
+func Under(t *Type, root string) (*Pattern, error) {
+	switch t.Class {
+	case Path:
+		return underDirectory(root)
+	case URL:
+		return underSite(root)
+	}
+	host, err := normalHost(root)
+	if err != nil || strings.HasPrefix(host, "[") {
+		return nil, errors.New("is not a domain, such as a.example")
+	}
+	return &Pattern{
+		Expr: `[@.]` + regexp.QuoteMeta(host) + `\z`, Needs: [][]string{{host}}, Sample: "a@" + host,
+		direct: func(address string) bool { return underHost(address[strings.IndexByte(address, '@')+1:], host) },
+	}, nil
+}
+
+func underHost(host, root string) bool {
+	sub, ok := strings.CutSuffix(host, root)
+	return ok && (sub == "" || strings.HasSuffix(sub, "."))
+}
+
+func underDirectory(root string) (*Pattern, error) {
+	dir, err := normalPath(root)
+	if err != nil {
+		return nil, err
+	}
+	stem := strings.TrimSuffix(dir, "/")
+	return &Pattern{
+		Expr: `\A` + regexp.QuoteMeta(stem) + `(?:/|\z)`, Needs: [][]string{{dir}}, Sample: dir,
+		direct: func(path string) bool {
+			rest, ok := strings.CutPrefix(path, stem)
+			return ok && (rest == "" || rest[0] == '/')
+		},
+	}, nil
+}
+
+// underSite skips empty segments, as most servers do: //admin is under /admin.
+func underSite(root string) (*Pattern, error) {
+	authority, _ := cutBefore(root, "/")
+	if strings.Contains(root, "://") || strings.ContainsAny(root, "?#") || strings.Contains(authority, "@") {
+		return nil, errors.New("must be a host and perhaps a path, such as a.example/docs, with no scheme, user or query")
+	}
+	url, err := normalURL(root)
+	if err != nil {
+		return nil, err
+	}
+	host, port, path := splitURL(url)
+	if _, written := splitPort(authority); written != "" && (port == "" || port == "80") {
+		return nil, errors.New("names a default port, which URLs lose when they are normalised; leave it out")
+	}
+	p := &Pattern{Expr: `\Ahttps?://(?:[^/]*[@.])?` + regexp.QuoteMeta(host), Needs: [][]string{{host}}, Sample: url}
+	if port == "" {
+		p.Expr += `(?::[0-9]+)?`
+	} else {
+		p.Expr += ":" + port
+	}
+	segments := strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
+	for _, segment := range segments {
+		p.Expr += `/+` + regexp.QuoteMeta(segment)
+		p.Needs = append(p.Needs, []string{"/" + segment})
+	}
+	p.Expr += `(?:[/?#]|\z)`
+	p.direct = func(url string) bool {
+		h, n, rest := splitURL(url)
+		if !underHost(h, host) || port != "" && n != port {
+			return false
+		}
+		for _, want := range segments {
+			var segment string
+			if segment, rest = cutBefore(strings.TrimLeft(rest, "/"), "/"); segment != want {
+				return false
+			}
+		}
+		return true
+	}
+	return p, nil
+}
+
+// size estimates the instructions that re compiles to, without compiling it.
+func size(re *syntax.Regexp) int {
+	n := 1
+	if re.Op == syntax.OpLiteral {
+		n = len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		n += size(sub)
+	}
+	if re.Op == syntax.OpRepeat {
+		n *= max(re.Min, re.Max, 1)
+	}
+	return n
+}
+
+func needs(re *syntax.Regexp) [][]string {
+	switch re.Op {
+	case syntax.OpLiteral:
+		return [][]string{{string(re.Rune)}}
+	case syntax.OpCapture, syntax.OpPlus:
+		return needs(re.Sub[0])
+	case syntax.OpRepeat:
+		if re.Min > 0 {
+			return needs(re.Sub[0])
+		}
+	case syntax.OpConcat:
+		var all [][]string
+		for _, sub := range re.Sub {
+			all = append(all, needs(sub)...)
+		}
+		return all
+	case syntax.OpAlternate:
+		var choices []string
+		for _, sub := range re.Sub {
+			entries := needs(sub)
+			if entries == nil {
+				return nil
+			}
+			choices = append(choices, slices.MaxFunc(entries, func(a, b []string) int { return len(a[0]) - len(b[0]) })...)
+		}
+		return [][]string{choices}
+	}
+	return nil
+}
+
+func sample(re *syntax.Regexp) string {
+	switch re.Op {
+	case syntax.OpLiteral:
+		if re.Flags&syntax.FoldCase != 0 {
+			return strings.ToLower(string(re.Rune))
+		}
+		return string(re.Rune)
+	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return "a"
+	case syntax.OpCharClass:
+		best := rune(-1)
+		for i := 0; i < len(re.Rune); i += 2 {
+			if r := Plainest(re.Rune[i], re.Rune[i+1]); best < 0 || Oddness(r) < Oddness(best) {
+				best = r
+			}
+		}
+		return string(best)
+	case syntax.OpCapture, syntax.OpPlus, syntax.OpStar, syntax.OpAlternate:
+		return sample(re.Sub[0])
+	case syntax.OpRepeat:
+		return strings.Repeat(sample(re.Sub[0]), re.Min)
+	case syntax.OpConcat:
+		var b strings.Builder
+		for _, sub := range re.Sub {
+			b.WriteString(sample(sub))
+		}
+		return b.String()
+	}
+	return ""
+}
+
+// plainRanges are the characters that a witness should be made of, best first.
+var plainRanges = [][2]rune{{'a', 'z'}, {'0', '9'}, {'A', 'Z'}, {'-', '/'}, {'!', '~'}, {' ', ' '}, {0xe0, 0xd7ff}}
+
+// Plainest returns the most readable character from lo to hi.
+func Plainest(lo, hi rune) rune {
+	for _, r := range plainRanges {
+		if lo <= r[1] && hi >= r[0] {
+			return max(lo, r[0])
+		}
+	}
+	return lo
+}
+
+// Oddness orders characters from the most readable to the least.
+func Oddness(c rune) int {
+	i := slices.IndexFunc(plainRanges, func(r [2]rune) bool { return r[0] <= c && c <= r[1] })
+	if i < 0 {
+		i = len(plainRanges)
+	}
+	return i<<21 | int(c)
+}

@@ -1,0 +1,234 @@
+package values
+
+// A URL is split by hand because net/url accepts spellings that browsers and
+// other clients read as another host. Whatever is in doubt is refused. The
+// normal form is
+//
+//	scheme://[user@]host[:port]/path[?query][#fragment]
+//
+// in ASCII, with unreserved escapes decoded and the others in upper case (RFC 3986, 6.2.2).
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/net/idna"
+)
+
+// The normal form as a regular expression, for the solver.
+const (
+	octetExpr = `(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])`
+	nameExpr  = `(?:(?:[a-z0-9_-]+\.)*[0-9]*[a-z_-][a-z0-9_-]*|` + octetExpr + `(?:\.` + octetExpr + `){3})`
+	hostExpr  = `(?:` + userExpr + `@)?(?:` + nameExpr + `|\[[0-9a-f]*:[0-9a-f:]+\])`
+	userExpr  = `(?:[a-zA-Z0-9._~!$&'()*+,;=:-]|` + escapeExpr + `)+`
+
+	longPortExpr  = `[1-9][0-9]{3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]`
+	httpPortExpr  = `(?::(?:[0-9]|[1-79][0-9]|8[1-9]|[1-9][0-9]{2}|` + longPortExpr + `))?`
+	httpsPortExpr = `(?::(?:[1-9]?[0-9]|[1-35-9][0-9]{2}|4[0-35-9][0-9]|44[0-24-9]|` + longPortExpr + `))?`
+
+	escapeExpr  = `%(?:[0189A-F][0-9A-F]|2[0-9A-CF]|3[A-F]|[46]0|5[B-E]|7[B-DF])`
+	notDotExpr  = `(?:[!"$&-\-0->@-\[\]-~]|` + escapeExpr + `)`
+	letterExpr  = `(?:\.|` + notDotExpr + `)`
+	segmentExpr = `/(?:(?:\.?` + notDotExpr + `|\.\.` + letterExpr + `)` + letterExpr + `*)?`
+	tailExpr    = `(?:[?#](?:[!-$&-\[\]-~]|` + escapeExpr + `)*)?`
+
+	urlExpr = `(?:http://` + hostExpr + httpPortExpr + `|https://` + hostExpr + httpsPortExpr + `)(?:` + segmentExpr + `)+` + tailExpr
+)
+
+func normalURL(text string) (string, error) {
+	if strings.ContainsFunc(text, unicode.IsControl) || strings.Contains(text, `\`) || strings.TrimSpace(text) != text {
+		return "", errors.New("holds a backslash, a control character or a space at one end, which clients read in different ways")
+	}
+	scheme, rest, explicit := strings.Cut(text, "://")
+	if explicit = explicit && !strings.ContainsAny(scheme, "/?#"); !explicit {
+		scheme, rest = "https", text
+	}
+	if scheme = strings.ToLower(scheme); scheme != "http" && scheme != "https" {
+		return "", errors.New("is neither http nor https")
+	}
+	authority, rest := cutBefore(rest, "/?#")
+	if !explicit && (strings.Contains(authority, "@") || strings.HasSuffix(authority, ":")) {
+		return "", errors.New("does not start with http://, https:// or a host")
+	}
+	authority, err := normalAuthority(scheme, authority)
+	if err != nil {
+		return "", err
+	}
+	path, tail := cutBefore(rest, "?#")
+	path, sound := normalEscapes(path)
+	if !sound {
+		return "", errors.New("has a % in its path that starts no escape; write %25")
+	}
+	tail, _ = normalEscapes(tail)
+	return scheme + "://" + authority + resolveDots(path) + tail, nil
+}
+
+func cutBefore(s, stops string) (before, from string) {
+	if i := strings.IndexAny(s, stops); i >= 0 {
+		return s[:i], s[i:]
+	}
+	return s, ""
+}
+
+func normalAuthority(scheme, authority string) (string, error) {
+	var user string
+	if before, after, ok := strings.Cut(authority, "@"); ok {
+		odd := func(r rune) bool {
+			return r >= utf8.RuneSelf || !isUnreserved(byte(r)) && !strings.ContainsRune("!$&'()*+,;=:%", r)
+		}
+		if strings.ContainsFunc(before, odd) || strings.Contains(after, "@") {
+			return "", errors.New("has user information that clients read in different ways; escape it")
+		}
+		if authority = after; before != "" {
+			user, _ = normalEscapes(before + "@")
+		}
+	}
+	host, port := splitPort(authority)
+	host, err := normalHost(host)
+	if err != nil || port == "" {
+		return user + host, err
+	}
+	n, err := strconv.ParseUint(port, 10, 16)
+	switch {
+	case err != nil:
+		return "", errors.New("has a scheme other than http or https, or a port that is not a number up to 65535")
+	case n == 80 && scheme == "http", n == 443 && scheme == "https":
+		return user + host, nil
+	}
+	return user + host + ":" + strconv.FormatUint(n, 10), nil
+}
+
+func splitPort(authority string) (host, port string) {
+	if i := strings.LastIndexByte(authority, ':'); i > strings.LastIndexByte(authority, ']') {
+		return authority[:i], authority[i+1:]
+	}
+	return authority, ""
+}
+
+// hostProfiles map a name by IDNA 2008 and by IDNA 2003: both are in use.
+var hostProfiles = sync.OnceValues(func() (*idna.Profile, *idna.Profile) {
+	profile := func(transitional bool) *idna.Profile {
+		return idna.New(idna.MapForLookup(), idna.BidiRule(), idna.StrictDomainName(false),
+			idna.CheckHyphens(false), idna.Transitional(transitional))
+	}
+	return profile(false), profile(true)
+})
+
+func normalHost(host string) (string, error) {
+	if inner, ok := strings.CutPrefix(host, "["); ok {
+		inner, closed := strings.CutSuffix(inner, "]")
+		addr, err := netip.ParseAddr(inner)
+		switch {
+		case err != nil || !closed || !addr.Is6() || addr.Zone() != "":
+			return "", errors.New("has a malformed IPv6 address")
+		case addr.Is4In6():
+			return addr.Unmap().String(), nil
+		}
+		return "[" + addr.String() + "]", nil
+	}
+	const maxName = 253
+	errLong := errors.New("has a host longer than DNS allows")
+	if len(host) > 4*maxName { // before Punycode, which takes quadratic time
+		return "", errLong
+	}
+	if !isASCII(host) {
+		current, old := hostProfiles()
+		ascii, err := current.ToASCII(host)
+		if other, _ := old.ToASCII(host); err != nil || other != ascii {
+			return "", errors.New("has a host that clients read in different ways; write its xn-- form")
+		}
+		host = ascii
+	}
+	if host = strings.TrimSuffix(strings.ToLower(host), "."); len(host) > maxName {
+		return "", errLong
+	}
+	var last string
+	for last = range strings.SplitSeq(host, ".") {
+		if last == "" || strings.TrimLeft(last, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
+			return "", errors.New("has no host of plain letters, digits, dots and hyphens")
+		}
+	}
+	hex, isHex := strings.CutPrefix(last, "0x")
+	if strings.TrimLeft(last, "0123456789") == "" || isHex && strings.TrimLeft(hex, "0123456789abcdef") == "" {
+		if _, err := netip.ParseAddr(host); err != nil {
+			return "", errors.New("has an address that clients read in different ways; write four decimal numbers")
+		}
+	}
+	return host, nil
+}
+
+func isASCII(s string) bool {
+	for _, c := range []byte(s) {
+		if c >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+func isUnreserved(c byte) bool { return isAlphanumeric(c) || strings.IndexByte("-._~", c) >= 0 }
+
+// normalEscapes also reports whether every % began an escape.
+func normalEscapes(s string) (normal string, sound bool) {
+	if isASCII(s) && !strings.ContainsAny(s, "% ") {
+		return s, true
+	}
+	sound = true
+	var b []byte
+	for i := 0; i < len(s); i++ {
+		c := s[i]
+		escape := c == ' ' || c >= utf8.RuneSelf
+		if c == '%' {
+			if n, err := strconv.ParseUint(s[i+1:min(i+3, len(s))], 16, 8); err == nil && i+2 < len(s) {
+				c, i = byte(n), i+2
+			} else {
+				sound = false
+			}
+			escape = !isUnreserved(c)
+		}
+		if escape {
+			b = fmt.Appendf(b, "%%%02X", c)
+		} else {
+			b = append(b, c)
+		}
+	}
+	return string(b), sound
+}
+
+// resolveDots follows RFC 3986, 5.2.4. Unlike path.Clean it keeps empty segments.
+func resolveDots(path string) string {
+	if path == "" {
+		return "/"
+	}
+	if !strings.Contains(path, "/.") {
+		return path
+	}
+	var kept []string
+	segments := strings.Split(path[1:], "/")
+	for i, segment := range segments {
+		if segment == ".." && len(kept) > 0 {
+			kept = kept[:len(kept)-1]
+		}
+		if segment != "." && segment != ".." {
+			kept = append(kept, segment)
+		} else if i == len(segments)-1 {
+			kept = append(kept, "")
+		}
+	}
+	return "/" + strings.Join(kept, "/")
+}
+
+// splitURL takes apart a URL in normal form.
+func splitURL(url string) (host, port, path string) {
+	_, rest, _ := strings.Cut(url, "://")
+	authority, rest := cutBefore(rest, "/")
+	host, port = splitPort(authority[strings.IndexByte(authority, '@')+1:])
+	path, _ = cutBefore(rest, "?#")
+	return host, port, path
+}
