@@ -27,6 +27,7 @@ type Pattern struct {
 
 	direct func(string) bool // a shortcut for Expr, or nil
 	re     *regexp.Regexp
+	size   int
 }
 
 // Match reports whether text passes the test.
@@ -104,7 +105,7 @@ func Matches(expr string) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pattern{Expr: expr, Needs: needs(tree), Sample: sample(tree), re: re}, nil
+	return &Pattern{Expr: expr, Needs: needs(tree), Sample: sample(tree), re: re, size: size(tree)}, nil
 }
 
 // Contains returns the test that a value contains part.
@@ -310,3 +311,6 @@ func Oddness(c rune) int {
 	}
 	return i<<21 | int(c)
 }
+
+// Size estimates the instructions of the pattern's automaton, if it needs one to match.
+func (p *Pattern) Size() int { return p.size }

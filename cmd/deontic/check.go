@@ -1,0 +1,159 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deontic/deontic/internal/cases"
+	"github.com/deontic/deontic/internal/engine"
+	"github.com/deontic/deontic/internal/values"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	var explain bool
+	cmd := &cobra.Command{
+		Use:   "check -d DOMAIN [REQUEST | FILE | -]",
+		Short: "Judge one request, or a stream of them",
+		Long: `Judge one request, or a stream of them. Nothing is run or stored.
+
+A request is JSON, or 'AGENT action(field: value, context.field: value, ...)'.
+A file or standard input holds one request a line, and each gets a verdict.`,
+		Example: `  deontic check -d iamission 'intelligenceStaff shareIntelligence(classification: secret, recipient: commander)'
+  deontic check -d rules/ --json requests.jsonl`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 {
+				return errors.New("check takes one request or file; put the whole request in single quotes")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			e, err := a.load()
+			if err != nil {
+				return err
+			}
+			for c, err := range a.requests(append(args, "-")[0]) {
+				if err != nil {
+					return err
+				}
+				a.check(cmd.Context(), e, c, explain)
+			}
+			return nil
+		},
+	}
+	a.engineFlags(cmd)
+	cmd.Flags().BoolVar(&explain, "explain", false, "add the proof tree: each test, with its value and source line")
+	return cmd
+}
+
+func (a *app) check(ctx context.Context, e *engine.Engine, c cases.Case, explain bool) {
+	ctx, cancel := context.WithTimeout(ctx, a.timeout)
+	defer cancel()
+	v := e.Check(ctx, c.Request)
+	a.status = max(a.status, statusOf(v.Decision))
+	report := v.Report()
+	if explain {
+		report.Proof = v.Proof(ctx)
+	}
+	switch {
+	case a.json:
+		writeJSON(a.out, report)
+	case c.Line > 0:
+		a.out.verdict(report, fmt.Sprintf("(line %d)", c.Line))
+	default:
+		a.out.verdict(report, "")
+	}
+}
+
+// requests yields the requests that an argument is, or that it names. There is
+// always one at least: input with none in it must not end as if all were permitted.
+func (a *app) requests(arg string) iter.Seq2[cases.Case, error] {
+	return func(yield func(cases.Case, error) bool) {
+		var in io.Reader
+		switch text := strings.TrimSpace(arg); {
+		case arg == "-":
+			in = a.stdin
+		case strings.HasPrefix(text, "{") || strings.HasPrefix(text, "["):
+			if in = strings.NewReader(text); !strings.Contains(text, "\n{") {
+				yield(cases.Case{Request: cases.ParseJSON([]byte(text))}, nil)
+				return
+			}
+		default:
+			f, err := os.Open(arg)
+			isFileName := !strings.ContainsAny(arg, " \t\n(") || slices.Contains([]string{".json", ".jsonl", ".ndjson"}, filepath.Ext(arg))
+			if err != nil && !isFileName {
+				yield(cases.Case{Request: cases.ParseCall(arg)}, nil)
+				return
+			} else if errors.Is(err, fs.ErrNotExist) {
+				err = fmt.Errorf("%s is not a file, and not a request such as 'AGENT action(field: value)'", values.Quote(arg))
+			}
+			if err != nil {
+				yield(cases.Case{}, err)
+				return
+			}
+			defer f.Close()
+			in = f
+		}
+		empty := true
+		// A program that feeds requests one by one waits for each verdict.
+		for c, err := range cases.Read(in, func() { _ = a.out.Flush() }) {
+			if empty = false; !yield(c, err) {
+				return
+			}
+		}
+		if empty {
+			yield(cases.Case{Request: &engine.Request{Err: errors.New("the input is empty")}}, nil)
+		}
+	}
+}
+
+func (a *app) compileCommand() *cobra.Command {
+	var from string
+	cmd := &cobra.Command{
+		Use:   "compile -d DOMAIN [--request FILE]",
+		Short: "Print the Mangle program that a domain means",
+		Long: `Print the Mangle program that a domain means.
+
+With a request it adds the request's facts, from which any Mangle derives
+verdict(Decision, Reason), norm_applied(Norm) and missing(Input).`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			e, err := a.load()
+			if err != nil {
+				return err
+			}
+			var request *engine.Request
+			if cmd.Flags().Changed("request") {
+				for c, err := range a.requests(from) {
+					if err != nil {
+						return err
+					} else if request != nil {
+						return fmt.Errorf("--request takes one request, and line %d holds another", c.Line)
+					}
+					request = c.Request
+				}
+			}
+			var program strings.Builder
+			if err := e.WriteProgram(cmd.Context(), &program, request); err != nil {
+				return err
+			} else if a.json {
+				writeJSON(a.out, map[string]string{"program": program.String()})
+				return nil
+			}
+			_, err = a.out.WriteString(program.String())
+			return err
+		},
+	}
+	a.domainFlag(cmd)
+	cmd.Flags().StringVar(&from, "request", "", "a `file` with one request, - for standard input, or the request itself")
+	return cmd
+}

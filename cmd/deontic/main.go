@@ -1,0 +1,142 @@
+// Command deontic checks, tests, proves and serves domains of norms.
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deontic/deontic/internal/engine"
+	"github.com/deontic/deontic/internal/syntax"
+	"github.com/deontic/deontic/internal/values"
+)
+
+// The exit statuses. For many requests it is the highest.
+const (
+	exitOK        = 0 // permitted, passed or proved
+	exitRefused   = 1 // forbidden, failed or refuted
+	exitUndecided = 2 // undecidable or unknown
+	exitUsage     = 3 // bad usage, or a domain that does not load
+)
+
+// An app is one run of the command.
+type app struct {
+	stdin  io.Reader
+	out    *printer
+	stderr io.Writer
+	status int
+
+	domains []string
+	json    bool
+	engine  string
+	timeout time.Duration
+}
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	a := &app{stdin: os.Stdin, stderr: os.Stderr, out: &printer{Writer: bufio.NewWriter(os.Stdout), colour: wantsColour(os.Stdout)}}
+	root := &cobra.Command{
+		Use:   "deontic",
+		Short: "Decide, by written norms, whether an agent's action may run",
+		Long: `Decide, by written norms, whether an agent's action may run.
+
+Exit status: 0 permitted, passed or proved; 1 forbidden, failed or refuted;
+2 undecidable or unknown; 3 bad usage or a domain that does not load.`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			a.status = exitUsage
+			return cmd.Help()
+		},
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		root.Version = info.Main.Version
+	}
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(a.checkCommand(), a.testCommand(), a.compileCommand(), a.serveCommand())
+	root.SetArgs(args)
+	err := root.ExecuteContext(context.Background())
+	if err != nil {
+		a.report(err)
+	}
+	if flushErr := a.out.Flush(); flushErr != nil && err == nil {
+		fmt.Fprintln(a.stderr, "deontic:", flushErr)
+		return exitUsage
+	} else if err != nil {
+		return exitUsage
+	}
+	return a.status
+}
+
+func (a *app) domainFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&a.domains, "domain", "d", nil, "a .deon file, a folder of them or a bundled domain's `name`; may repeat")
+}
+
+func (a *app) engineFlags(cmd *cobra.Command) {
+	a.domainFlag(cmd)
+	cmd.Flags().StringVar(&a.engine, "engine", "plan", "`plan`, or mangle for the reference evaluator")
+	cmd.Flags().DurationVar(&a.timeout, "timeout", 5*time.Second, "the time for one check, after which it is UNDECIDABLE")
+}
+
+func (a *app) load() (*engine.Engine, error) {
+	switch {
+	case len(a.domains) == 0:
+		return nil, errors.New("no domain was given; name a file, a folder or a bundled domain, as in -d iamission")
+	case a.engine != "plan" && a.engine != "mangle":
+		return nil, fmt.Errorf("--engine is plan or mangle, not %s", values.Quote(a.engine))
+	case a.timeout <= 0:
+		return nil, errors.New("--timeout must be above zero, such as 5s")
+	}
+	e, err := engine.Load(a.domains...)
+	if err == nil && a.engine == "mangle" {
+		e = e.OnMangle()
+	}
+	return e, err
+}
+
+type errorJSON struct {
+	File    string      `json:"file,omitempty"`
+	Line    int         `json:"line,omitzero"`
+	Column  int         `json:"column,omitzero"`
+	Message string      `json:"message"`
+	Notes   []errorJSON `json:"notes,omitempty"`
+}
+
+// report writes an error to standard error and, with --json, to standard output too.
+func (a *app) report(err error) {
+	list := []errorJSON{{Message: err.Error()}}
+	if errs := syntax.Errors(nil); errors.As(err, &errs) {
+		fmt.Fprintln(a.stderr, errs.Error())
+		list = errorsJSON(errs)
+	} else {
+		fmt.Fprintln(a.stderr, "deontic:", printableLines(err.Error()))
+	}
+	if a.json {
+		writeJSON(a.out, map[string][]errorJSON{"errors": list})
+	}
+}
+
+func errorsJSON(errs syntax.Errors) []errorJSON {
+	at := func(s syntax.Span, message string) errorJSON {
+		return errorJSON{File: s.Source.Name, Line: s.Line(), Column: s.Column(), Message: message}
+	}
+	list := make([]errorJSON, len(errs))
+	for i, e := range errs {
+		list[i] = at(e.Span, e.Message)
+		for _, note := range e.Notes {
+			list[i].Notes = append(list[i].Notes, at(note.Span, note.Message))
+		}
+	}
+	return list
+}

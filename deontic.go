@@ -1,0 +1,73 @@
+// Package deontic decides, by written norms, whether an agent's action may run.
+//
+// Load the norms once, then check each action that a model proposes, and run it
+// only if the verdict is permitted. A check cannot fail: an error, a panic, a
+// passed deadline or odd input is an UNDECIDABLE verdict.
+package deontic
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/deontic/deontic/internal/domains"
+	"github.com/deontic/deontic/internal/engine"
+	"github.com/deontic/deontic/internal/syntax"
+)
+
+// An Engine judges requests by the domains that it was loaded with.
+// It never changes, and is safe for concurrent use.
+type Engine struct{ engine *engine.Engine }
+
+// Load loads .deon files, folders of them, and bundled domains by name, such as
+// "iamission". If any has an error, none loads, and the error shows them all.
+func Load(names ...string) (*Engine, error) { return newEngine(domains.Load(names...)) }
+
+// LoadFS loads every .deon file in fsys, such as an [embed.FS].
+func LoadFS(fsys fs.FS) (*Engine, error) {
+	files, err := domains.FindIn(fsys, ".", ".deon", func(name string) string { return name })
+	if err != nil {
+		return nil, err
+	} else if len(files) == 0 {
+		return nil, errors.New("the file system holds no .deon file")
+	}
+	return newEngine(domains.LoadFiles(files))
+}
+
+// Parse loads a domain from its text. The name stands for the file in errors and proofs.
+func Parse(name, text string) (*Engine, error) {
+	return newEngine(domains.Compile(syntax.NewSource(name, text)))
+}
+
+func newEngine(set *domains.Set, err error) (*Engine, error) {
+	if err != nil {
+		return nil, err
+	}
+	e, err := engine.New(set)
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{e}, nil
+}
+
+// Check judges a request. It does no I/O. If ctx is done before it has
+// finished, the reason is [EvaluationTimeout].
+func (e *Engine) Check(ctx context.Context, r Request) Verdict {
+	request := r.convert()
+	return e.check(ctx, &request)
+}
+
+// CheckJSON judges a request in its JSON form:
+//
+//	{"action_type": "...", "agent_id": "...", "proposition": {}, "context": {}}
+func (e *Engine) CheckJSON(ctx context.Context, request []byte) Verdict {
+	return e.check(ctx, engine.ParseRequest(request))
+}
+
+func (e *Engine) check(ctx context.Context, r *engine.Request) Verdict {
+	var inner *engine.Engine // nil yields INTERNAL_ERROR
+	if e != nil {
+		inner = e.engine
+	}
+	return Verdict{inner.Check(ctx, r)}
+}

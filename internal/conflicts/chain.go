@@ -1,0 +1,137 @@
+package conflicts
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deontic/deontic/internal/domains"
+	"github.com/deontic/deontic/internal/syntax"
+	"github.com/deontic/deontic/internal/values"
+)
+
+// Chain returns the justification of a ruling: a sentence for each deciding
+// norm, then one for each defeat, then what is missing or unsettled.
+func (d *Defeats) Chain(r Ruling, in *domains.Input) []string {
+	var chain []string
+	var strict *domains.Norm
+	for _, n := range r.Norms {
+		switch {
+		case !n.Decides:
+			continue
+		case n.Open:
+			chain = append(chain, fmt.Sprintf("Whether %s applies is unknown without %s: it %s", n.ID, Enumerate(missing(in, n)), rule(n.Norm)))
+		default:
+			chain = append(chain, Sentence(n.Norm, in))
+		}
+		if in.Agent == nil && n.Subject != nil {
+			chain[len(chain)-1] += fmt.Sprintf("; %s is not a declared agent or role, so every prohibition binds it", values.Quote(in.AgentID))
+		}
+		if bans(&n) && n.Code.Strict && strict == nil {
+			strict = n.Norm
+		}
+	}
+	defeats := d.DefeatsIn(r)
+	lost := map[*domains.Norm]bool{}
+	for _, defeat := range defeats {
+		chain, lost[defeat.Loser] = append(chain, d.Explain(defeat.Winner, defeat.Loser)), true
+	}
+	switch {
+	case r.Reason == NoPermission:
+		sentence := fmt.Sprintf("No norm permits %s to %s in this case, and what is not permitted is forbidden", values.Clip(in.AgentID), in.Action.Name)
+		if chain = append(chain, sentence); in.Agent == nil {
+			chain = append(chain, values.Quote(in.AgentID)+" is not a declared agent or role, so it has only the permissions of anyone")
+		}
+	case r.Reason == UnresolvedConflict:
+		chain = append(chain, "No override, rank or specificity settles which of these norms prevails")
+	case r.Reason == ExplicitNorm && strict != nil:
+		for _, n := range r.Norms {
+			if !n.Forbids() && !lost[n.Norm] {
+				chain = append(chain, fmt.Sprintf("%s prevails over %s because %s is a strict code, whose bans yield only to an override", strict.ID, n.ID, strict.Code.Name))
+			}
+		}
+	}
+	return chain
+}
+
+// Missing returns the absent inputs that a ruling's open norms mention, if it turns on them.
+func (r Ruling) Missing(in *domains.Input) []string {
+	if r.Reason != MissingContext {
+		return nil
+	}
+	return missing(in, r.Norms...)
+}
+
+func missing(in *domains.Input, norms ...Live) []string {
+	var inputs []string
+	for _, n := range norms {
+		if n.Open {
+			inputs = in.AppendMissing(inputs, n.Cond)
+		}
+	}
+	slices.Sort(inputs)
+	return slices.Compact(inputs)
+}
+
+// Enumerate joins words as a sentence does.
+func Enumerate(words []string) string {
+	if last := len(words) - 1; last > 0 {
+		return strings.Join(words[:last], ", ") + " and " + words[last]
+	}
+	return strings.Join(words, "")
+}
+
+// Sentence says what a norm that applies to a request lays down.
+func Sentence(n *domains.Norm, in *domains.Input) string {
+	var b strings.Builder
+	if n.IsAxiom() {
+		b.WriteString("The moral axiom " + n.Decl.Name.Name + " ")
+	} else {
+		b.WriteString(n.Code.Name + " ")
+	}
+	if n.Means == nil {
+		b.WriteString(rule(n))
+	} else {
+		b.WriteString(verb(n) + " ")
+	}
+	e := in.Evaluator(context.Background())
+	for _, phrase := range n.Means {
+		if b.WriteString(phrase.Text); phrase.Value == nil {
+			continue
+		}
+		switch v, t := e.Value(phrase.Value), phrase.Value.Type(); {
+		case !v.Present:
+			b.WriteString("(no " + phrase.Value.Name + ")")
+		case t.IsText():
+			b.WriteString(values.Printable(values.Clip(v.Text)))
+		default:
+			b.WriteString(t.Show(v))
+		}
+	}
+	if n.Source != "" {
+		b.WriteString(" (source: " + n.Source + ")")
+	}
+	return b.String()
+}
+
+func verb(n *domains.Norm) string {
+	return [...]string{syntax.May: "permits", syntax.Must: "requires", syntax.MustNot: "forbids"}[n.Mode]
+}
+
+// rule words a norm from its text: "forbids staff to wire when amount > 100".
+func rule(n *domains.Norm) string {
+	target := n.Target.Name
+	if n.Target.Index == 0 {
+		target = "do anything"
+	}
+	sentence := verb(n) + " " + n.Subject.String() + " to " + target
+	for _, word := range []string{"when", "unless"} {
+		for _, clause := range n.Decl.Clauses {
+			if clause.Keyword.Name == word {
+				sentence += " " + word + " " + values.Clip(clause.Expr.OneLine())
+			}
+		}
+	}
+	return sentence
+}

@@ -1,0 +1,207 @@
+package datalog
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"codeberg.org/TauCeti/mangle-go/analysis"
+	"codeberg.org/TauCeti/mangle-go/ast"
+	"codeberg.org/TauCeti/mangle-go/engine"
+	"codeberg.org/TauCeti/mangle-go/factstore"
+	"codeberg.org/TauCeti/mangle-go/parse"
+)
+
+// A Program is a set of rules, stratified. It is safe for concurrent use.
+type Program struct {
+	info      *analysis.ProgramInfo
+	strata    []analysis.Nodeset
+	stratumOf map[ast.PredicateSym]int
+}
+
+// Compile analyses and stratifies clauses. A predicate that no clause defines is an input.
+func Compile(clauses []Clause) (*Program, error) {
+	var unit parse.SourceUnit
+	defined, inputs := map[string]bool{}, map[ast.PredicateSym]ast.Decl{}
+	for _, c := range clauses {
+		unit.Clauses = append(unit.Clauses, c.mangle())
+		defined[c.Head.Predicate] = true
+	}
+	for _, c := range clauses {
+		for _, a := range c.Body {
+			if !a.IsBuiltin() && !defined[a.Predicate] {
+				symbol := a.mangle().Predicate
+				inputs[symbol], defined[a.Predicate] = ast.NewSyntheticDeclFromSym(symbol), true
+			}
+		}
+	}
+	info, err := analysis.AnalyzeOneUnit(unit, inputs)
+	if err != nil {
+		return nil, err
+	}
+	p := &Program{info: info}
+	p.strata, p.stratumOf, err = analysis.Stratify(analysis.Program{
+		EdbPredicates: info.EdbPredicates, IdbPredicates: info.IdbPredicates, Rules: info.Rules,
+	})
+	return p, err
+}
+
+// NegativeCycle returns the places of rules that make a predicate depend on its own negation, or nil.
+func NegativeCycle(clauses []Clause) []int {
+	rules := map[string][]int{}
+	for i, c := range clauses {
+		if c.Body != nil {
+			rules[c.Head.Predicate] = append(rules[c.Head.Predicate], i)
+		}
+	}
+	var path func(from, to string, seen map[string]bool) ([]int, bool)
+	path = func(from, to string, seen map[string]bool) ([]int, bool) {
+		if from == to || seen[from] {
+			return nil, from == to
+		}
+		seen[from] = true
+		for _, i := range rules[from] {
+			for _, a := range clauses[i].Body {
+				if rest, ok := path(a.Predicate, to, seen); ok {
+					return append([]int{i}, rest...), true
+				}
+			}
+		}
+		return nil, false
+	}
+	for i, c := range clauses {
+		for _, a := range c.Body {
+			if !a.Negated {
+				continue
+			}
+			if rest, ok := path(a.Predicate, c.Head.Predicate, map[string]bool{}); ok {
+				return append([]int{i}, rest...)
+			}
+		}
+	}
+	return nil
+}
+
+// Facts is a set of facts. It is read-only, and so safe for concurrent use.
+type Facts struct{ store factstore.FactStore }
+
+// NewFacts returns base, which may be nil, with facts added.
+func NewFacts(base *Facts, facts []Atom) *Facts {
+	// Mangle's other stores tell facts apart by hash alone, so a collision would lose one.
+	var store factstore.FactStore = factstore.NewMultiIndexedArrayInMemoryStore()
+	if base != nil {
+		store = factstore.NewTeeingStore(base.store)
+	}
+	for _, fact := range facts {
+		store.Add(fact.mangle())
+	}
+	return &Facts{store}
+}
+
+// Limits bound a run. Zero means no bound.
+type Limits struct {
+	Facts int // new facts, and rows of one join
+	Steps int // facts looked at
+	// Pulse is called every so often, and ends the run by returning an error.
+	Pulse func() error
+}
+
+// ErrTooLarge is the end of a run that passed its limits.
+var ErrTooLarge = errors.New("too many facts")
+
+// Run derives all that follows from base, which may be nil, and facts.
+func (p *Program) Run(base *Facts, facts []Atom, limits Limits) (result *Facts, err error) {
+	store := NewFacts(base, nil).store
+	defer func() {
+		if r := recover(); r != nil {
+			halt, ok := r.(halt)
+			if result, err = nil, halt.err; !ok {
+				err = fmt.Errorf("evaluation failed: %v", r)
+			}
+		}
+	}()
+	metered := &meteredStore{FactStore: store, limits: limits}
+	for _, fact := range facts {
+		metered.Add(fact.mangle())
+	}
+	_, err = engine.EvalStratifiedProgramWithStats(p.info, p.strata, p.stratumOf, metered, engine.WithCreatedFactLimit(limits.Facts))
+	if err != nil && strings.Contains(err.Error(), "fact size limit") {
+		return nil, ErrTooLarge
+	} else if err != nil {
+		return nil, err
+	}
+	return &Facts{store}, nil
+}
+
+// Rows returns the arguments of each fact of a predicate, in the order of their text.
+func (f *Facts) Rows(predicate string, arity int) [][]Term {
+	var rows [][]Term
+	// Neither an in-memory store nor this callback can fail.
+	_ = f.store.GetFacts(ast.NewQuery(ast.PredicateSym{Symbol: predicate, Arity: arity}), func(a ast.Atom) error {
+		rows = append(rows, a.Args)
+		return nil
+	})
+	slices.SortFunc(rows, func(a, b []Term) int { return slices.CompareFunc(a, b, compareConstants) })
+	return rows
+}
+
+func compareConstants(a, b Term) int {
+	x, y := a.(ast.Constant), b.(ast.Constant)
+	switch {
+	case x.Type != y.Type:
+		return int(x.Type) - int(y.Type)
+	case x.Symbol != y.Symbol:
+		return strings.Compare(x.Symbol, y.Symbol)
+	case x.NumValue < y.NumValue:
+		return -1
+	case x.NumValue > y.NumValue:
+		return 1
+	}
+	return 0
+}
+
+// A meteredStore ends a run by panicking: Mangle takes no context, and swallows a store's errors.
+type meteredStore struct {
+	factstore.FactStore
+	limits Limits
+	steps  int
+}
+
+type halt struct{ err error }
+
+func (s *meteredStore) step() {
+	if s.steps++; s.steps == s.limits.Steps {
+		panic(halt{ErrTooLarge})
+	}
+	if s.steps%256 == 0 && s.limits.Pulse != nil {
+		if err := s.limits.Pulse(); err != nil {
+			panic(halt{err})
+		}
+	}
+}
+
+func (s *meteredStore) Add(a ast.Atom) bool {
+	s.step()
+	return s.FactStore.Add(a)
+}
+
+func (s *meteredStore) Contains(a ast.Atom) bool {
+	s.step()
+	return s.FactStore.Contains(a)
+}
+
+func (s *meteredStore) GetFacts(query ast.Atom, found func(ast.Atom) error) error {
+	s.step()
+	// The store would scan all facts with the same first argument.
+	if !slices.ContainsFunc(query.Args, func(t Term) bool { _, ok := t.(ast.Constant); return !ok }) {
+		if s.FactStore.Contains(query) {
+			return found(query)
+		}
+		return nil
+	}
+	return s.FactStore.GetFacts(query, func(a ast.Atom) error {
+		s.step()
+		return found(a)
+	})
+}

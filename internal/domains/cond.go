@@ -1,0 +1,152 @@
+package domains
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deontic/deontic/internal/syntax"
+	"github.com/deontic/deontic/internal/values"
+)
+
+// An Op is the form of a Cond.
+type Op uint8
+
+// The forms of a Cond. Those from InRanges on are its tests.
+const (
+	And      Op = iota // all of Args; true if there are none
+	Or                 // one of Args
+	Not                // not Args[0]
+	Define             // Args[0], under a name
+	InRanges           // the number, bool or named value Terms[0] lies in Ranges
+	InTexts            // the text Terms[0] is one of Texts
+	Matches            // the text Terms[0] passes Pattern
+	Equal              // Terms[0] == Terms[1]
+	AtMost             // Terms[0] <= Terms[1]
+	Has                // Terms[0] is present
+	IsRole             // the agent is Role or below it
+	Related            // Terms are a row of Relation
+	Some               // Args[0] holds for some item of Terms[0]
+	All                // Args[0] holds for every item of Terms[0]
+)
+
+// A Cond is a condition whose names are resolved and whose types agree.
+type Cond struct {
+	Op      Op
+	Negated bool  // a test such as != or >, which is the opposite of its Op
+	Depth   uint8 // the quantifiers around it
+	Args    []*Cond
+	Terms   []Term
+
+	Ranges   values.Ranges
+	Texts    []string // sorted
+	Pattern  *values.Pattern
+	Role     *Subject
+	Relation *Relation
+
+	// Alike is shared by the tests that are written alike. Tests of one field
+	// against constants have none, unless they are patterns.
+	Alike *Alike
+	At    syntax.Span
+
+	size int // its nodes, with every define written out
+}
+
+// Alike stands for one test, wherever it is written.
+type Alike struct{ uses int }
+
+// An Origin is where a Term's value comes from.
+type Origin uint8
+
+// The origins.
+const (
+	FromField Origin = iota
+	FromItem         // of the list that the quantifier at depth Slot ranges over
+	FromAgent
+	FromStrings
+	FromConstant
+)
+
+// A Term is an operand of a test.
+type Term struct {
+	Origin   Origin
+	Length   bool // it is the length of what the rest describes
+	Slot     int
+	Field    *Field
+	Of       *values.Type // the type of what the rest describes
+	Name     string       // as written
+	Constant *values.Value
+}
+
+// Type returns the type of t's value.
+func (t *Term) Type() *values.Type {
+	if t.Length {
+		return values.IntType
+	}
+	return t.Of
+}
+
+func (t *Term) String() string {
+	if t.Length {
+		return "length(" + t.Name + ")"
+	}
+	return t.Name
+}
+
+// Walk calls visit for c and everything in it.
+func (c *Cond) Walk(visit func(*Cond)) {
+	visit(c)
+	for _, arg := range c.Args {
+		arg.Walk(visit)
+	}
+}
+
+// Bare returns c without the defines around it.
+func (c *Cond) Bare() *Cond {
+	for c.Op == Define {
+		c = c.Args[0]
+	}
+	return c
+}
+
+// ReadsAgent reports whether c is a test on the agent.
+func (c *Cond) ReadsAgent() bool {
+	return c.Op == IsRole || slices.ContainsFunc(c.Terms, func(t Term) bool { return t.Origin == FromAgent })
+}
+
+// Text returns c as it was written, on one line.
+func (c *Cond) Text() string {
+	if c.IsUnless() {
+		return "not (" + c.Args[0].Text() + ")"
+	}
+	return c.At.OneLine()
+}
+
+// IsUnless reports whether c is the negation that an unless clause stands for.
+func (c *Cond) IsUnless() bool { return c.Op == Not && strings.HasPrefix(c.At.Text(), "unless") }
+
+// appendKey writes what makes two conditions alike: all but their spacing,
+// their defines and the names of their quantifiers' variables.
+func (c *Cond) appendKey(b *strings.Builder) {
+	c = c.Bare()
+	if c.Alike != nil {
+		fmt.Fprintf(b, "%p", c.Alike)
+		return
+	}
+	fmt.Fprintf(b, "(%d %t %p %p %p %q", c.Op, c.Negated, c.Pattern, c.Role, c.Relation, c.Texts)
+	for _, r := range c.Ranges {
+		for _, cut := range []values.Cut{r.Lo, r.Hi} {
+			fmt.Fprintf(b, " %t %t %s", cut.Finite(), cut.IsAbove(), cut.At)
+		}
+	}
+	for _, t := range c.Terms {
+		fmt.Fprintf(b, " [%d %t %d %p %p", t.Origin, t.Length, t.Slot, t.Field, t.Of)
+		if t.Constant != nil {
+			fmt.Fprintf(b, " %s %q", t.Constant.Num, t.Constant.Text)
+		}
+	}
+	for _, arg := range c.Args {
+		arg.appendKey(b)
+	}
+	b.WriteByte(')')
+}

@@ -1,0 +1,378 @@
+package domains
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/deontic/deontic/internal/solver"
+	"github.com/deontic/deontic/internal/syntax"
+	"github.com/deontic/deontic/internal/values"
+)
+
+// condition checks a whole when, unless or where. After an error it returns a stand-in.
+func (c *checker) condition(e *syntax.Expr, s *scope) *Cond {
+	cond := c.cond(e, s)
+	c.spend(cond.size, e.Span)
+	return cond
+}
+
+func (c *checker) cond(e *syntax.Expr, s *scope) *Cond {
+	cond := &Cond{At: e.Span, Depth: uint8(len(s.items))}
+	ok := true
+	switch e.Op {
+	case syntax.And, syntax.Or, syntax.Not:
+		cond.Op = map[syntax.Op]Op{syntax.And: And, syntax.Or: Or, syntax.Not: Not}[e.Op]
+		for _, arg := range e.Args {
+			cond.Args = append(cond.Args, c.cond(arg, s))
+		}
+	case syntax.Compare:
+		ok = c.compare(cond, e, s)
+	case syntax.In:
+		ok = c.subject(cond, e.Args[0], s) && c.among(cond, e, e.Args[1].Args, s)
+	case syntax.Is:
+		ok = c.subject(cond, e.Args[0], s) && c.is(cond, e)
+	case syntax.Pattern:
+		ok = c.subject(cond, e.Args[0], s) && c.pattern(cond, e)
+	case syntax.Has:
+		cond.Op, ok = Has, c.subject(cond, e.Args[0], s)
+	case syntax.Call:
+		ok = c.call(cond, e, s)
+	case syntax.Some, syntax.All:
+		ok = c.quantifier(cond, e, s)
+	case syntax.Approved:
+		if ok = false; s.axiom {
+			c.errorf(e.Span, `an axiom may not mention "approved by", since nothing overrides an axiom; make this a norm`)
+		} else {
+			c.errorf(e.Span, `"approved by" is not supported yet: approvals need a store, which this release does not keep`)
+		}
+	default:
+		ok = c.bare(cond, e, s)
+	}
+	if !ok {
+		return &Cond{At: e.Span, size: 1}
+	}
+	cond.size = 1
+	for _, arg := range cond.Args {
+		cond.size = min(cond.size+arg.size, maxWork+1)
+	}
+	if cond.Op > InTexts || cond.ReadsAgent() {
+		c.share(cond, e)
+	}
+	return cond
+}
+
+func (c *checker) share(cond *Cond, e *syntax.Expr) {
+	if cond.size > *c.room {
+		c.spend(cond.size, e.Span)
+	}
+	var key strings.Builder
+	if e.Op == syntax.Compare {
+		key.WriteString(e.Name.Name) // a < b and b > a are one Op, but not written alike
+	}
+	cond.appendKey(&key)
+	if cond.Alike = c.alike[key.String()]; cond.Alike == nil {
+		cond.Alike = &Alike{}
+		c.alike[key.String()] = cond.Alike
+	}
+	cond.Alike.uses++
+}
+
+// subject resolves what a test is about.
+func (c *checker) subject(cond *Cond, e *syntax.Expr, s *scope) bool {
+	term, ok := c.mustTerm(e, s)
+	cond.Terms = append(cond.Terms, term)
+	return ok
+}
+
+// bare checks a name that stands alone: a bool or a define.
+func (c *checker) bare(cond *Cond, e *syntax.Expr, s *scope) bool {
+	if e.Op == syntax.Ref && !c.reads(e, s) {
+		if define := c.defines[e.Name.Name]; define != nil {
+			cond.Op, cond.Args = Define, []*Cond{c.expand(define, e, s)}
+			return true
+		} else if e.IsWord("true") || e.IsWord("false") {
+			cond.settle(e.IsWord("true"))
+			return true
+		}
+	}
+	if !c.subject(cond, e, s) {
+		return false
+	} else if t := cond.Terms[0].Type(); t.Class != values.Bool {
+		c.errorf(e.Span, `%s is of type %s, not bool; compare it with something, or test it with "has"`, e.Text(), t.Name)
+		return false
+	}
+	cond.Op, cond.Ranges = InRanges, values.Ranges{values.Between(1, 1)}
+	return true
+}
+
+// settle makes c a constant.
+func (c *Cond) settle(holds bool) {
+	if *c = (Cond{Op: Or, At: c.At}); holds {
+		c.Op = And
+	}
+}
+
+type expansion struct {
+	define *syntax.Define
+	target *Target
+	where  bool
+}
+
+// expand checks a define as if it were written where it is used.
+func (c *checker) expand(define *syntax.Define, use *syntax.Expr, s *scope) *Cond {
+	key := expansion{define, s.target, s.where}
+	if cond := c.expanded[key]; cond != nil && len(s.items) == 0 {
+		cond.walkTests(func(test *Cond) { test.Alike.uses++ })
+		return cond
+	}
+	if i := slices.Index(s.defines, define); i >= 0 {
+		var names []string
+		for _, d := range s.defines[i:] {
+			names = append(names, d.Name.Name)
+		}
+		slices.Sort(names)
+		if id := [2]string{"cycle", strings.Join(names, ", ")}; c.unknowns[id] == nil {
+			c.unknowns[id] = c.errorf(use.Span, "the define %s uses itself (a cycle of %s); recursion belongs in a datalog block", values.Quote(define.Name.Name), id[1])
+		}
+		return &Cond{At: use.Span}
+	} else if len(s.defines) >= syntax.MaxNesting {
+		c.errorf(use.Span, "defines are nested past the limit of %d levels; make them flatter", syntax.MaxNesting)
+		panic(exhausted{})
+	}
+	before := len(*c.errs)
+	s.defines = append(s.defines, define)
+	cond := c.cond(define.Cond, s)
+	if s.defines = s.defines[:len(s.defines)-1]; len(s.defines) == 0 {
+		for _, e := range (*c.errs)[before:] {
+			e.Note(use.Span, "the define is used here")
+		}
+	}
+	if len(s.items) == 0 {
+		c.expanded[key] = cond
+	} else {
+		c.spend(cond.size, use.Span)
+	}
+	return cond
+}
+
+// walkTests visits the tests of c that have an Alike, but not those in its defines, which were visited on their own.
+func (c *Cond) walkTests(visit func(*Cond)) {
+	if c.Alike != nil {
+		visit(c)
+	} else if c.Op != Define {
+		for _, arg := range c.Args {
+			arg.walkTests(visit)
+		}
+	}
+}
+
+func (c *checker) compare(cond *Cond, e *syntax.Expr, s *scope) bool {
+	left, right, operator := e.Args[0], e.Args[1], e.Name.Name
+	if !c.reads(left, s) && c.reads(right, s) {
+		left, right, operator = right, left, strings.NewReplacer("<", ">", ">", "<").Replace(operator)
+	}
+	if !c.reads(left, s) {
+		return c.compareConstants(cond, e, s)
+	} else if !c.subject(cond, left, s) {
+		return false
+	}
+	t := cond.Terms[0].Type()
+	ordering := operator != "==" && operator != "!="
+	if ordering && !t.IsNumeric() && t.Class != values.Scale {
+		c.errorf(e.Name.Span, "%s is of type %s, which has no order; only numbers and scales do", left.Text(), t.Name)
+		return false
+	}
+	_, isValue := t.Rank[right.Name.Name] // such as a value called "agent"
+	if c.reads(right, s) && (right.Op != syntax.Ref || !isValue) {
+		return c.subject(cond, right, s) && c.compareTerms(cond, e)
+	} else if !ordering {
+		cond.Negated = operator == "!="
+		return c.among(cond, e, []*syntax.Expr{right}, s)
+	}
+	if t.IsNumeric() {
+		t = values.NumberType // a whole number may well be less than 2.5
+	}
+	v, ok := c.literal(right, t, s)
+	cond.Op, cond.Ranges = InRanges, values.Ranges{halfLine(operator, v.Num)}
+	return ok
+}
+
+func halfLine(operator string, n values.Number) values.Interval {
+	switch operator {
+	case "<":
+		return values.Interval{Lo: values.Bottom, Hi: values.Below(n)}
+	case "<=":
+		return values.Interval{Lo: values.Bottom, Hi: values.Above(n)}
+	case ">":
+		return values.Interval{Lo: values.Above(n), Hi: values.Top}
+	}
+	return values.Interval{Lo: values.Below(n), Hi: values.Top}
+}
+
+func (c *checker) compareTerms(cond *Cond, e *syntax.Expr) bool {
+	a, b := cond.Terms[0].Type(), cond.Terms[1].Type()
+	operator := e.Name.Name
+	spelt := func(t, other *values.Type) bool { return t.IsText() || t.IsNamed() && other == values.StringType }
+	same := a == b && a.Class != values.List && a.Class != values.Any
+	ordered := a.IsNumeric() && b.IsNumeric() || same && a.Class == values.Scale
+	if equality := operator == "==" || operator == "!="; !ordered && (!equality || !same && (!spelt(a, b) || !spelt(b, a))) {
+		c.errorf(e.Span, "%s (%s) and %s (%s) cannot be compared with %s", &cond.Terms[0], a.Name, &cond.Terms[1], b.Name, operator)
+		return false
+	}
+	cond.Op, cond.Negated = AtMost, operator == "!=" || operator == "<" || operator == ">"
+	switch operator {
+	case "==", "!=":
+		cond.Op = Equal
+	case "<", ">=":
+		slices.Reverse(cond.Terms)
+	}
+	return true
+}
+
+func (c *checker) compareConstants(cond *Cond, e *syntax.Expr, s *scope) bool {
+	for _, arg := range e.Args {
+		term, ok := c.constant(arg, s)
+		if cond.Terms = append(cond.Terms, term); !ok {
+			return false
+		}
+	}
+	if !c.compareTerms(cond, e) {
+		return false
+	}
+	cond.settle((&Evaluator{}).test(cond) == True)
+	return true
+}
+
+// among checks that a term is one of some literals.
+func (c *checker) among(cond *Cond, e *syntax.Expr, literals []*syntax.Expr, s *scope) bool {
+	term := &cond.Terms[0]
+	t := term.Type()
+	switch {
+	case t.Class == values.List:
+		c.errorf(e.Span, `%s is a list; test it with "some", "all" or "length"`, term)
+		return false
+	case t.Class == values.Any:
+		c.errorf(e.Span, `%s is of type any, and can only be tested with "has"; give it a precise type`, term)
+		return false
+	case len(literals) == 0:
+		c.errorf(e.Args[1].Span, "nothing is in an empty list; give it a value")
+		return false
+	}
+	ok := true
+	for _, literal := range literals {
+		v, fits := c.literal(literal, t, s)
+		if ok = ok && fits; t.IsText() {
+			cond.Op, cond.Texts = InTexts, append(cond.Texts, v.Text)
+		} else {
+			cond.Op, cond.Ranges = InRanges, append(cond.Ranges, values.Point(v.Num))
+		}
+	}
+	slices.Sort(cond.Texts)
+	cond.Texts, cond.Ranges = slices.Compact(cond.Texts), values.Union(cond.Ranges...)
+	return ok
+}
+
+func (c *checker) is(cond *Cond, e *syntax.Expr) bool {
+	term := &cond.Terms[0]
+	t := term.Type()
+	if term.Origin == FromAgent && !term.Length {
+		if cond.Op, cond.Terms, cond.Role = IsRole, nil, c.Subject[e.Name.Name]; cond.Role == nil {
+			c.unknown("role or agent", e.Name, maps.Keys(c.Subject), `declare it with "role"`)
+		}
+		return cond.Role != nil
+	} else if t.Class != values.Kind {
+		c.errorf(e.Span, `"is" tests a kind or the agent, and %s is of type %s; use "=="`, term, t.Name)
+		return false
+	}
+	group, ok := t.Groups[e.Name.Name]
+	if rank, isValue := t.Rank[e.Name.Name]; isValue {
+		group, ok = values.Between(rank, rank), true
+	} else if !ok {
+		names := append(slices.Sorted(maps.Keys(t.Groups)), t.Names...)
+		c.unknown("group", e.Name, slices.Values(names), t.Name+" has "+values.Clip(strings.Join(names, ", ")))
+	}
+	cond.Op, cond.Ranges = InRanges, values.Ranges{group}
+	return ok
+}
+
+type patternKey struct {
+	t              *values.Type
+	operator, text string
+}
+
+// patternBudget bounds the search for a value that a pattern matches. A pattern that outlasts it loads.
+const patternBudget = 200_000
+
+func (c *checker) pattern(cond *Cond, e *syntax.Expr) bool {
+	t, operator, literal := cond.Terms[0].Type(), e.Name.Name, e.Args[1]
+	key := patternKey{t, operator, literal.Name.Name}
+	if cond.Op, cond.Pattern = Matches, c.patterns[key]; cond.Pattern != nil {
+		return true
+	}
+	var err error
+	switch {
+	case t.Class == values.List:
+		c.errorf(e.Span, `%s is a list; test its items with "some x in %[1]s (x %s ...)"`, &cond.Terms[0], operator)
+		return false
+	case !t.IsText():
+		c.errorf(e.Span, "%q tests text, and %s is of type %s", operator, &cond.Terms[0], t.Name)
+		return false
+	case operator == "like" && t.Class == values.URL:
+		c.errorf(e.Name.Span, `"like" does not test a url, as a * could run from the host into the path; use "under"`)
+		return false
+	case operator == "under" && t.Class == values.String:
+		c.errorf(e.Name.Span, `"under" tests a path, url or email, and %s is a string; give it one of those types`, &cond.Terms[0])
+		return false
+	case operator == "contains":
+		cond.Pattern = values.Contains(key.text)
+	case operator == "like":
+		cond.Pattern, err = values.Like(t, key.text)
+	case operator == "matches":
+		cond.Pattern, err = values.Matches(key.text)
+	default:
+		if cond.Pattern, err = values.Under(t, key.text); err != nil {
+			c.errorf(literal.Span, "%s %v", values.Quote(key.text), err)
+			return false
+		}
+	}
+	if err != nil {
+		c.errorf(literal.Span, "this pattern is not valid: %v", err)
+		return false
+	}
+	c.solver.Reset()
+	before := c.solver.Steps
+	if _, result := c.solver.Solve(solver.Match(solver.Of("", t), cond.Pattern), patternBudget); result == solver.Unsat {
+		c.errorf(literal.Span, "no %s can match this pattern%s", t.Name, map[values.Class]string{
+			values.Path:  `; paths start with / and hold no //, . or .. and no final /; for a name in any folder, start with "**/"`,
+			values.URL:   "; URLs start with http:// or https://, have a lower-case host, and escape spaces and all that is not ASCII",
+			values.Email: "; addresses are in lower case and hold one @",
+		}[t.Class])
+		return false
+	}
+	c.spend((c.solver.Steps-before+len(key.text))/100+cond.Pattern.Size()/4, literal.Span)
+	c.patterns[key] = cond.Pattern
+	return true
+}
+
+func (c *checker) quantifier(cond *Cond, e *syntax.Expr, s *scope) bool {
+	item := Term{Origin: FromItem, Slot: len(s.items), Name: e.Name.Name}
+	ok := c.subject(cond, e.Args[0], s)
+	if ok {
+		if item.Of = cond.Terms[0].Of.Item; item.Of == nil {
+			c.errorf(e.Args[0].Span, "%s is of type %s, not a list; test it directly", &cond.Terms[0], cond.Terms[0].Of.Name)
+			ok = false
+		}
+	}
+	if len(s.items) >= syntax.MaxNesting {
+		c.errorf(e.Name.Span, "quantifiers are nested past the limit of %d levels", syntax.MaxNesting)
+		return false
+	}
+	if cond.Op = All; e.Op == syntax.Some {
+		cond.Op = Some
+	}
+	s.items = append(s.items, item)
+	cond.Args = []*Cond{c.cond(e.Args[1], s)}
+	s.items = s.items[:len(s.items)-1]
+	return ok
+}

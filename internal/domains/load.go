@@ -1,0 +1,193 @@
+package domains
+
+import (
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/deontic/deontic/internal/syntax"
+	"github.com/deontic/deontic/internal/values"
+)
+
+// MaxBytes is the limit on the size of all the files that are loaded together.
+const MaxBytes = 16 << 20
+
+//go:embed bundled
+var bundled embed.FS
+
+// Bundled returns the names of the domains that are built in.
+func Bundled() []string {
+	entries, _ := bundled.ReadDir("bundled") // it is embedded, so it is there
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+// A File is a file that can be opened, on disk or not.
+type File struct {
+	Name string
+	Open func() (fs.File, error)
+}
+
+// Find returns the files that a bundled domain's name or a folder holds with
+// that extension, or else the one file that name is. A bundled name always
+// means the bundled domain, so that no file in the working directory can stand in for it.
+func Find(name, extension string) ([]File, error) {
+	if slices.Contains(Bundled(), name) {
+		return FindIn(bundled, "bundled/"+name, extension, func(p string) string { return strings.TrimPrefix(p, "bundled/") })
+	}
+	info, err := os.Stat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s is not a file, a folder or a bundled domain (%s)%s",
+			values.Quote(name), strings.Join(Bundled(), ", "), syntax.Hint(name, slices.Values(Bundled())))
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return FindIn(os.DirFS(name), ".", extension, func(p string) string { return filepath.Join(name, p) })
+	}
+	return []File{{name, func() (fs.File, error) { return os.Open(name) }}}, nil
+}
+
+// FindIn returns the files with that extension at any depth below dir, through
+// links, but not those whose name or folder starts with a dot.
+func FindIn(fsys fs.FS, dir, extension string, rename func(string) string) ([]File, error) {
+	const maxDepth = 32
+	if strings.Count(dir, "/") > maxDepth {
+		return nil, fmt.Errorf("%s is nested past the limit of %d folders; does a link lead back up?", rename(dir), maxDepth)
+	}
+	entries, err := fs.ReadDir(fsys, dir)
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", rename(dir), err)
+	}
+	var files []File
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name())
+		if strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		if info, err := fs.Stat(fsys, name); err == nil && info.IsDir() {
+			more, err := FindIn(fsys, name, extension, rename)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, more...)
+		} else if strings.EqualFold(path.Ext(name), extension) {
+			files = append(files, File{rename(name), func() (fs.File, error) { return fsys.Open(name) }})
+		}
+	}
+	return files, nil
+}
+
+// Load loads files, folders of .deon files and bundled domains.
+// If their text is at fault, the error is a syntax.Errors.
+func Load(names ...string) (*Set, error) {
+	var files []File
+	for _, name := range names {
+		found, err := Find(name, ".deon")
+		if err != nil {
+			return nil, err
+		} else if len(found) == 0 {
+			return nil, fmt.Errorf("the folder %s holds no .deon file", name)
+		}
+		files = append(files, found...)
+	}
+	return LoadFiles(files)
+}
+
+// LoadFiles is Load for files that have been found. A file that is named twice counts once.
+func LoadFiles(files []File) (*Set, error) {
+	var sources []*syntax.Source
+	seen, room := map[string]bool{}, MaxBytes
+	for _, file := range files {
+		abs, err := filepath.Abs(file.Name)
+		if err == nil && seen[abs] {
+			continue
+		}
+		seen[abs] = true
+		text, err := read(file, room+1)
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", file.Name, err)
+		}
+		sources = append(sources, syntax.NewSource(file.Name, text))
+		if room -= len(text); room < 0 {
+			break
+		}
+	}
+	return Compile(sources...)
+}
+
+func read(file File, limit int) (string, error) {
+	f, err := file.Open()
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(syntax.Decode(f), int64(limit)))
+	return string(text), err
+}
+
+// Compile parses and checks sources. If they are at fault, the error is a syntax.Errors.
+func Compile(sources ...*syntax.Source) (*Set, error) {
+	if len(sources) == 0 {
+		return nil, errors.New("no domain was given")
+	}
+	room := MaxBytes
+	for _, source := range sources {
+		if room -= len(source.Text); room < 0 {
+			return nil, fmt.Errorf("%s takes the domain files past the limit of %d MiB", source.Name, MaxBytes>>20)
+		}
+	}
+	var errs syntax.Errors
+	byDomain := map[string][]*syntax.File{}
+	for _, source := range sources {
+		file := syntax.Parse(source, &errs)
+		byDomain[file.Domain.Name] = append(byDomain[file.Domain.Name], file)
+	}
+	// A file with no domain name may hold what any other lacks.
+	if errs.Full() || byDomain[""] != nil && len(sources) > 1 {
+		return nil, errs.Err()
+	}
+	set := &Set{Actions: map[string]*Target{}, Digest: digest(sources)}
+	room = maxWork
+	for i, name := range slices.Sorted(maps.Keys(byDomain)) {
+		prefix := "own:"
+		if len(byDomain) > 1 {
+			prefix = fmt.Sprintf("own%d:", i+1)
+		}
+		d := check(name, byDomain[name], prefix, &room, &errs)
+		set.Domains = append(set.Domains, d)
+		for _, t := range d.Targets {
+			if other := set.Actions[t.Name]; t.Action && other != nil {
+				errs.Add(t.At, "the action %s belongs to the domain %s already; load one of the two, or rename it", values.Quote(t.Name), other.Domain.Name).
+					Note(other.At, "it is declared here")
+			} else if t.Action {
+				set.Actions[t.Name] = t
+			}
+		}
+	}
+	if err := errs.Err(); err != nil {
+		return nil, err
+	}
+	return set, nil
+}
+
+func digest(sources []*syntax.Source) string {
+	var sums []string
+	for _, source := range sources {
+		sums = append(sums, fmt.Sprintf("%x\n", sha256.Sum256([]byte(strings.ReplaceAll(source.Text, "\r\n", "\n")))))
+	}
+	slices.Sort(sums)
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(sums, ""))))
+}

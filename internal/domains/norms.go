@@ -1,0 +1,182 @@
+package domains
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/deontic/deontic/internal/syntax"
+	"github.com/deontic/deontic/internal/values"
+)
+
+func (c *checker) declareNorms(codes []*syntax.Code, others []*syntax.Norm) {
+	add := func(code *Code, prefix string, d *syntax.Norm) *Norm {
+		return &Norm{ID: prefix + ":" + d.Name.Name, Code: code, Mode: d.Mode, Decl: d}
+	}
+	for i, code := range codes {
+		for _, d := range code.Norms {
+			c.Norms = append(c.Norms, add(c.Codes[i], code.Name.Name, d))
+		}
+	}
+	for _, d := range others {
+		if d.Mode == syntax.MustNot {
+			c.Norms = append(c.Norms, add(nil, "axiom", d))
+		} else {
+			c.Invariants = append(c.Invariants, add(nil, "invariant", d))
+		}
+	}
+	// In the order written, so that a name that is unknown in many places is reported at the first.
+	all := slices.Concat(c.Norms, c.Invariants)
+	slices.SortStableFunc(all, func(a, b *Norm) int {
+		return cmp.Or(cmp.Compare(a.Decl.Source.Name, b.Decl.Source.Name), cmp.Compare(a.Decl.Start, b.Decl.Start))
+	})
+	id := func(n *Norm) syntax.Name { return syntax.Name{Span: n.Decl.Name.Span, Name: n.ID} }
+	c.Norms, c.Invariants = unique(c, "norm", c.Norms, id), unique(c, "invariant", c.Invariants, id)
+	for _, n := range all {
+		c.norm(n)
+	}
+	for i, n := range c.Norms {
+		if n.Index = int32(i); n.Target != nil {
+			n.Target.Norms = append(n.Target.Norms, n)
+		}
+	}
+}
+
+// Norm returns the norm or axiom with that id, or nil.
+func (d *Domain) Norm(id string) *Norm {
+	if i, ok := slices.BinarySearchFunc(d.Norms, id, func(n *Norm, id string) int { return cmp.Compare(n.ID, id) }); ok {
+		return d.Norms[i]
+	}
+	return nil
+}
+
+func (c *checker) norm(n *Norm) {
+	d := n.Decl
+	if !d.Subject.IsWord("anyone") {
+		if n.Subject = c.Subject[d.Subject.Name]; n.Subject == nil {
+			c.unknown("role or agent", d.Subject, keysAnd(c.Subject, "anyone"), `declare it with "role" or "agent"`)
+		}
+	}
+	if n.Target = c.targets[d.Target.Name]; d.Target.IsWord("anything") {
+		n.Target = c.Targets[0]
+	} else if n.Target == nil {
+		c.unknown("action or activity", d.Target, keysAnd(c.targets, "anything"), `declare it with "action" or "activity"`)
+	}
+	s := &scope{target: cmp.Or(n.Target, &Target{broken: true}), axiom: n.IsAxiom()}
+	var parts []*Cond
+	for _, clause := range d.Clauses {
+		switch word := clause.Keyword; {
+		case n.Code == nil && !n.IsAxiom() && word.Name != "when":
+			c.errorf(word.Span, `an invariant takes no clause but "when"`)
+		case word.Name == "when":
+			parts = append(parts, c.condition(clause.Expr, s))
+		case word.Name == "unless":
+			exception := c.condition(clause.Expr, s)
+			parts = append(parts, &Cond{Op: Not, Args: []*Cond{exception}, At: word.Through(clause.Expr.Span)})
+		case word.Name == "means":
+			n.Means = c.means(clause.Expr, s)
+		case word.Name == "source":
+			n.Source = clause.Expr.Name.Name
+		case word.Name == "overrides":
+			for _, id := range clause.IDs {
+				c.override(n, id)
+			}
+		case !s.timed:
+			s.timed = true
+			c.errorf(word.Span, "%q is not supported yet: duties over time need sessions, which this release does not keep", word.Name)
+		}
+	}
+	if n.Cond = (&Cond{Op: And, Args: parts, At: d.Span}); len(parts) == 1 {
+		n.Cond = parts[0]
+	}
+}
+
+func keysAnd[V any](m map[string]V, extra ...string) func(func(string) bool) {
+	return func(yield func(string) bool) {
+		for _, name := range extra {
+			if !yield(name) {
+				return
+			}
+		}
+		maps.Keys(m)(yield)
+	}
+}
+
+func (c *checker) override(n *Norm, id syntax.ID) {
+	if n.IsAxiom() {
+		c.errorf(id.Span, "an axiom beats every norm already; remove its overrides")
+		return
+	}
+	code := cmp.Or(id.Code.Name, n.Code.Name)
+	other := c.Norm(code + ":" + id.Name.Name)
+	switch {
+	case other != nil && other.IsAxiom(), other == nil && c.Norm("axiom:"+id.Name.Name) != nil:
+		c.errorf(id.Span, "%s is an axiom, and nothing overrides an axiom", values.Quote(id.Name.Name))
+	case c.codes[code] == nil:
+		c.unknown("code", id.Code, maps.Keys(c.codes), `declare it with "code"`)
+	case other == nil:
+		cure := "the code " + code + " has none of that name"
+		var names []string
+		for _, m := range c.Norms {
+			if m.Decl.Name.Name == id.Name.Name {
+				cure = "did you mean " + values.Quote(m.ID) + "?"
+			} else if m.Code == c.codes[code] {
+				names = append(names, m.Decl.Name.Name)
+			}
+		}
+		c.unknown("norm", id.Name, slices.Values(names), cure)
+	case other.Code != n.Code && !n.Code.Outranks(other.Code):
+		if !c.reported("code") {
+			c.errorf(id.Span, "%s cannot override %s, as %s does not outrank %s; say that it does, or move the norm", n.ID, other.ID, n.Code.Name, code)
+		}
+	case other.Forbids() == n.Forbids():
+		c.errorf(id.Span, "%s cannot override %s: only a permission and a prohibition can be opposed", n.ID, other.ID).
+			Note(other.Decl.Name.Span, "it says %q", other.Mode)
+	case !slices.Contains(n.Overrides, other):
+		n.Overrides = append(n.Overrides, other)
+	}
+}
+
+// reported reports whether some name of that sort was unknown.
+func (c *checker) reported(what string) bool {
+	for key := range c.unknowns {
+		if key[0] == what {
+			return true
+		}
+	}
+	return false
+}
+
+// means splits a sentence at its {placeholders}. Braces around anything but a name are text.
+func (c *checker) means(e *syntax.Expr, s *scope) []Phrase {
+	var phrases []Phrase
+	text, start := e.Name.Name, 0
+	for at := 0; at < len(text); at++ {
+		if text[at] != '{' {
+			continue
+		}
+		end := strings.IndexAny(text[at+1:], "{}")
+		if end < 0 || text[at+1+end] != '}' {
+			continue
+		}
+		inner := text[at+1 : at+1+end]
+		ref := &syntax.Expr{Span: e.Span, Op: syntax.Ref, Name: syntax.Name{Name: strings.Trim(inner, "`")}}
+		if name, ok := strings.CutPrefix(inner, "context."); ok {
+			ref.Op, ref.Name.Name = syntax.Context, strings.Trim(name, "`")
+		}
+		if !syntax.IsPlain(ref.Name.Name) && s.target.Field(ref.Name.Name) == nil && c.context[ref.Name.Name] == nil {
+			continue
+		}
+		if i := strings.Index(e.Text(), "{"+inner+"}"); i >= 0 && len(phrases) < 100 {
+			ref.Span = e.Part(i+1, i+1+len(inner))
+		}
+		ref.Name.Span = ref.Span
+		if term, ok := c.mustTerm(ref, s); ok {
+			phrases = append(phrases, Phrase{text[start:at], &term})
+		}
+		at += end + 1
+		start = at + 1
+	}
+	return append(phrases, Phrase{Text: text[start:]})
+}

@@ -1,0 +1,172 @@
+package domains
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/deontic/deontic/internal/syntax"
+	"github.com/deontic/deontic/internal/values"
+)
+
+// A scope is what a condition may read.
+type scope struct {
+	target  *Target
+	where   bool // it may read only fields
+	axiom   bool
+	timed   bool   // a clause of a duty over time has been reported
+	items   []Term // the variables of the quantifiers around it
+	defines []*syntax.Define
+}
+
+// reads reports whether e is something of the request, as opposed to a literal.
+func (c *checker) reads(e *syntax.Expr, s *scope) bool {
+	switch e.Op {
+	case syntax.Ref:
+		_, ok := c.lookup(e, s)
+		return ok
+	case syntax.String, syntax.Number, syntax.List:
+		return false
+	}
+	return true
+}
+
+func (c *checker) lookup(e *syntax.Expr, s *scope) (Term, bool) {
+	for _, item := range slices.Backward(s.items) {
+		if item.Name == e.Name.Name {
+			return item, true
+		}
+	}
+	switch f := s.target.Field(e.Name.Name); {
+	case e.IsWord("agent"):
+		return Term{Origin: FromAgent, Of: values.StringType, Name: "agent"}, true
+	case e.IsWord("strings"):
+		return Term{Origin: FromStrings, Of: stringList, Name: "strings"}, true
+	case f != nil:
+		return Term{Slot: f.Slot, Field: f, Of: f.Type, Name: f.Name}, true
+	}
+	return Term{}, false
+}
+
+var stringList = values.ListOf(values.StringType)
+
+// mustTerm resolves something of the request. If that fails, the cause has been reported.
+func (c *checker) mustTerm(e *syntax.Expr, s *scope) (term Term, ok bool) {
+	switch e.Op {
+	case syntax.Ref:
+		if term, ok = c.lookup(e, s); !ok {
+			c.unknownField(e.Name, s)
+		}
+	case syntax.Context:
+		if f := c.context[e.Name.Name]; f != nil {
+			term = Term{Slot: f.Slot, Field: f, Of: f.Type, Name: f.Input()}
+		} else {
+			c.unknown("context field", e.Name, maps.Keys(c.context), `declare it with "context `+syntax.Spell(e.Name.Name)+`: TYPE"`)
+		}
+	case syntax.Length:
+		if term, ok = c.mustTerm(e.Args[0], s); ok && !term.Of.IsText() && term.Of.Class != values.List {
+			c.errorf(e.Span, "length counts the items of a list or the characters of text, and %s is of type %s", term.Name, term.Of.Name)
+			return term, false
+		}
+		term.Length = true
+		return term, ok
+	case syntax.History:
+		c.errorf(e.Name.Span, "%q is not supported yet: history needs sessions, which this release does not keep", e.Name.Name)
+	case syntax.This:
+		c.errorf(e.Span, `"this." stands only in the where of a history test; write the field's name alone`)
+	default:
+		c.errorf(e.Span, "expected a field here, not a value")
+	}
+	if s.where && (term.Origin == FromAgent || term.Field != nil && term.Field.Context) {
+		c.errorf(e.Span, `the "where" of %s reads only its fields; put a test of %s in a norm`, s.target.Name, term.Name)
+		return term, false
+	}
+	return term, term.Of != nil
+}
+
+func (c *checker) unknownField(name syntax.Name, s *scope) {
+	if s.target.broken {
+		return
+	}
+	fields := s.target.fieldNames()
+	cure := s.target.Name + " has no fields"
+	if len(fields) > 0 {
+		cure = s.target.Name + " has " + values.Clip(strings.Join(fields, ", "))
+	}
+	if c.context[name.Name] != nil {
+		cure = "did you mean " + values.Quote("context."+name.Name) + "?"
+	}
+	for _, item := range s.items {
+		fields = append(fields, item.Name)
+	}
+	c.unknown("field", name, keysAnd(c.defines, append(fields, "agent", "strings")...), cure)
+}
+
+// literal checks and normalises a value written for type t. The scope, if any, improves the hints.
+func (c *checker) literal(e *syntax.Expr, t *values.Type, s *scope) (values.Value, bool) {
+	name := e.Name.Name
+	j := values.StringJSON(name)
+	switch isBool := e.IsWord("true") || e.IsWord("false"); {
+	case e.Op == syntax.List && t.Class == values.List:
+		list, ok := values.Value{Present: true}, true
+		for _, arg := range e.Args {
+			item, fits := c.literal(arg, t.Item, s)
+			list.Items, ok = append(list.Items, item), ok && fits
+		}
+		return list, ok
+	case e.Op == syntax.List:
+		j.Shape = values.JSONArray
+	case e.Op == syntax.Number:
+		j.Shape = values.JSONNumber
+	case t.IsNamed():
+		if _, ok := t.Groups[name]; ok {
+			c.errorf(e.Span, `%s is a group of %s, and a group is not a value; test it with "is %s"`, values.Quote(name), t.Name, syntax.Spell(name))
+			return values.Value{}, false
+		} else if _, ok := t.Rank[name]; !ok {
+			c.unknown("value", e.Name, keysAnd(t.Rank, s.fieldNames()...), t.Name+" has "+values.Clip(strings.Join(t.Names, ", ")))
+			return values.Value{}, false
+		}
+	case isBool:
+		j.Shape = values.JSONBool
+	case e.Op == syntax.Ref && t.Class != values.Any && (t != values.StringType || c.Subject[name] == nil && c.valueOf[name] == nil):
+		if s == nil || !s.target.broken {
+			cure := "expected " + t.Shape().String() + " or a field"
+			if t.IsText() {
+				cure = "text goes in double quotes"
+			}
+			c.unknown("name", e.Name, keysAnd(c.Subject, append(s.fieldNames(), "true", "false", "agent")...), cure)
+		}
+		return values.Value{}, false
+	}
+	v, err := t.Read(j)
+	if err != nil {
+		c.errorf(e.Span, "this value %v", err)
+	}
+	return v, err == nil
+}
+
+func (s *scope) fieldNames() []string {
+	if s == nil {
+		return nil
+	}
+	return s.target.fieldNames()
+}
+
+// constant resolves a literal that meets no field, and so has the type of its spelling.
+func (c *checker) constant(e *syntax.Expr, s *scope) (Term, bool) {
+	t := values.StringType
+	switch {
+	case e.Op == syntax.Number:
+		t = values.NumberType
+	case e.IsWord("true") || e.IsWord("false"):
+		t = values.BoolType
+	case e.Op == syntax.Ref && c.Subject[e.Name.Name] == nil && c.valueOf[e.Name.Name] == nil:
+		c.unknownField(e.Name, s)
+		return Term{}, false
+	case e.Op == syntax.Ref:
+		t = cmp.Or(c.valueOf[e.Name.Name], t)
+	}
+	v, ok := c.literal(e, t, s)
+	return Term{Origin: FromConstant, Of: t, Name: e.Text(), Constant: &v}, ok
+}

@@ -1,0 +1,354 @@
+package engine
+
+// A condition compiles to two predicates, one for when it is true and one for
+// when it is false. Kleene's connectives are then plain rules, with no negation
+// of anything derived. Outside quantifiers the two are holds(Id) and fails(Id).
+// Inside, each node has a pair of its own, whose arguments are the items in scope:
+// "no item holds" needs negation, and so a stratum below.
+//
+// A request's values are facts about places, such as "proposition.to[0]". A test
+// that Mangle cannot do exactly, on a number or with a pattern, is computed
+// beforehand and enters as a fact too.
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/deontic/deontic/internal/conflicts"
+	"github.com/deontic/deontic/internal/datalog"
+	"github.com/deontic/deontic/internal/domains"
+	"github.com/deontic/deontic/internal/syntax"
+	"github.com/deontic/deontic/internal/values"
+)
+
+var (
+	atom = datalog.NewAtom
+	text = datalog.String
+)
+
+type compiler struct {
+	qualify  bool // ids carry their domain's name, as several share the program
+	clauses  []datalog.Clause
+	computed []computed
+	nodes    map[*domains.Cond]rails
+	ids      int
+	strings  bool // some condition reads strings
+}
+
+// rails are the atoms that say a condition is true, and that it is false.
+type rails struct{ holds, fails datalog.Atom }
+
+// A computed test is one whose result enters as a fact.
+type computed struct {
+	cond   *domains.Cond
+	passes datalog.Atom
+	within frame
+}
+
+// A frame is the quantifiers around a condition.
+type frame struct {
+	target      *domains.Target
+	quantifiers []*domains.Cond
+	items       []datalog.Term
+	binders     []datalog.Atom
+}
+
+func (c *compiler) fact(predicate string, args ...datalog.Term) {
+	c.clauses = append(c.clauses, atom(predicate, args...).If())
+}
+
+func (c *compiler) rule(f frame, head datalog.Atom, body ...datalog.Atom) {
+	if body = slices.Concat(f.binders, body); len(body) == 0 {
+		body = []datalog.Atom{atom("judged")}
+	}
+	c.clauses = append(c.clauses, head.If(body...))
+}
+
+func (c *compiler) name(d *domains.Domain, name string) datalog.Term {
+	if c.qualify {
+		return text(syntax.Spell(d.Name) + "/" + name)
+	}
+	return text(name)
+}
+
+func (c *compiler) hierarchy(d *domains.Domain) {
+	domain := text(d.Name)
+	for _, s := range d.Subjects {
+		c.fact("subject", domain, text(s.Name))
+		for _, role := range s.Parents {
+			c.fact("has_role", domain, text(s.Name), text(role.Name))
+		}
+	}
+	for _, t := range d.Targets {
+		if t.Action {
+			c.fact("action", text(t.Name), domain)
+		}
+		for _, parent := range t.Parents {
+			c.fact("part_of", domain, text(t.Name), text(parent.Name))
+		}
+	}
+	for _, code := range d.Codes {
+		if code.Strict {
+			c.fact("strict", c.name(d, code.Name))
+		}
+		for _, lower := range code.Direct {
+			c.fact("ranks_above", c.name(d, code.Name), c.name(d, lower.Name))
+		}
+	}
+}
+
+func (c *compiler) where(t *domains.Target) {
+	if t.Where != nil {
+		id := c.name(t.Domain, "where "+syntax.Spell(t.Name))
+		c.fact("valid_where", text(t.Domain.Name), text(t.Name), id)
+		c.rule(frame{}, atom("fails", id), c.cond(t.Where, frame{target: t}).fails)
+	}
+}
+
+func (c *compiler) norm(n *domains.Norm, defeats *conflicts.Defeats) {
+	d := n.Target.Domain
+	id := c.name(d, n.ID)
+	c.fact("mode", id, text(n.Mode.String()))
+	if n.IsAxiom() {
+		c.fact("axiom", id)
+	} else {
+		c.fact("code", id, c.name(d, n.Code.Name))
+	}
+	if n.Subject == nil {
+		c.fact("on_anyone", id)
+	} else {
+		c.fact("addressee", id, text(n.Subject.Name))
+	}
+	if n.Target.Index == 0 {
+		c.fact("on_anything", id, text(d.Name))
+	} else {
+		c.fact("target", id, text(d.Name), text(n.Target.Name))
+	}
+	for _, other := range n.Overrides {
+		c.fact("overrides", id, c.name(d, other.ID))
+	}
+	for _, other := range defeats.Wider(n) {
+		c.fact("more_specific", id, c.name(d, other.ID))
+	}
+	mentioned, asksRole := map[*domains.Field]bool{}, false
+	n.Cond.Walk(func(test *domains.Cond) {
+		asksRole = asksRole || test.Op == domains.IsRole
+		for _, t := range test.Terms {
+			if t.Field != nil && t.Field.Optional && !mentioned[t.Field] {
+				mentioned[t.Field] = true
+				c.fact("mentions", id, text(placeOf(t.Field)), text(t.Field.Input()))
+			}
+		}
+	})
+	if asksRole {
+		c.fact("asks_role", id)
+	}
+	r := c.cond(n.Cond, frame{target: n.Target})
+	c.rule(frame{}, atom("holds", id), r.holds)
+	c.rule(frame{}, atom("fails", id), r.fails)
+}
+
+func placeOf(f *domains.Field) string {
+	if f.Context {
+		return "context." + syntax.Spell(f.Name)
+	}
+	return "proposition." + syntax.Spell(f.Name)
+}
+
+func (c *compiler) place(t *domains.Term, f frame) datalog.Term {
+	switch t.Origin {
+	case domains.FromItem:
+		return f.items[t.Slot]
+	case domains.FromAgent:
+		return text("agent_id")
+	case domains.FromStrings:
+		c.strings = true
+		return text("strings")
+	default:
+		return text(placeOf(t.Field))
+	}
+}
+
+func (c *compiler) cond(cond *domains.Cond, f frame) rails {
+	if cond = cond.Bare(); cond.Op == domains.Not {
+		r := c.cond(cond.Args[0], f)
+		return rails{r.fails, r.holds}
+	} else if r, ok := c.nodes[cond]; ok {
+		return r
+	}
+	c.ids++
+	id := "c" + strconv.Itoa(c.ids)
+	own := func(suffix string) datalog.Atom {
+		if f.items == nil && suffix != "undecided" {
+			return atom(suffix, text(id))
+		}
+		return atom(id+"_"+suffix, f.items...)
+	}
+	r := rails{own("holds"), own("fails")}
+	if c.nodes == nil {
+		c.nodes = map[*domains.Cond]rails{}
+	}
+	c.nodes[cond] = r
+	// Or and some are and and all with the rails crossed; so is a negated test.
+	every, one := r.holds, r.fails
+	cross := func(r rails) rails { return r }
+	if cond.Op == domains.Or || cond.Op == domains.Some || cond.Negated {
+		every, one, cross = one, every, func(r rails) rails { return rails{r.fails, r.holds} }
+	}
+	switch cond.Op {
+	case domains.And, domains.Or:
+		var all []datalog.Atom
+		for _, arg := range cond.Args {
+			part := cross(c.cond(arg, f))
+			all = append(all, part.holds)
+			c.rule(f, one, part.fails)
+		}
+		c.rule(f, every, all...)
+	case domains.Some, domains.All:
+		list, item := c.place(&cond.Terms[0], f), datalog.Var("I"+strconv.Itoa(len(f.items)))
+		inner := frame{
+			f.target, append(slices.Clip(f.quantifiers), cond), append(slices.Clip(f.items), item),
+			append(slices.Clip(f.binders), atom("item", list, item)),
+		}
+		body := cross(c.cond(cond.Args[0], inner))
+		c.rule(inner, one, body.fails)
+		c.rule(inner, own("undecided"), body.holds.Not())
+		c.rule(f, every, atom("present", list), own("undecided").Not())
+	default:
+		given, test := c.test(cond, f, text(id), own("passes"))
+		c.rule(f, every, append(slices.Clip(given), test)...)
+		c.rule(f, one, append(given, test.Not())...)
+	}
+	return r
+}
+
+// test returns the atoms without which a test is unknown, and the one that then settles it.
+func (c *compiler) test(cond *domains.Cond, f frame, id datalog.Term, passes datalog.Atom) (given []datalog.Atom, test datalog.Atom) {
+	var operands []datalog.Term
+	read := func() {
+		for i := range cond.Terms {
+			t, v := &cond.Terms[i], datalog.Var("V"+strconv.Itoa(i))
+			switch {
+			case t.Origin == domains.FromConstant:
+				v = constant(t.Of, *t.Constant)
+			case t.Length:
+				given = append(given, atom("size", c.place(t, f), v))
+			default:
+				given = append(given, atom("value", c.place(t, f), v))
+			}
+			operands = append(operands, v)
+		}
+	}
+	switch names := namesIn(cond); {
+	case cond.Op == domains.Has:
+		return nil, atom("present", c.place(&cond.Terms[0], f))
+	case cond.Op == domains.IsRole:
+		return []datalog.Atom{atom("known")}, atom("acts_as", text(cond.Role.Name))
+	case cond.Op == domains.Related:
+		read()
+		return given, atom(cond.Relation.Predicate, operands...)
+	case cond.Op == domains.Equal && !cond.Terms[0].Type().IsNumeric():
+		read()
+		return given, datalog.Equal(operands[0], operands[1])
+	case names != nil:
+		read()
+		for _, name := range names {
+			c.fact("among", id, text(name))
+		}
+		return given, atom("among", id, operands[0])
+	}
+	for i := range cond.Terms {
+		given = append(given, atom("present", c.place(&cond.Terms[i], f)))
+	}
+	c.computed = append(c.computed, computed{cond, passes, f})
+	return given, passes
+}
+
+// namesIn returns the strings that pass a test, if it is one that a short list states.
+func namesIn(cond *domains.Cond) []string {
+	const short = 64
+	if cond.Op != domains.InRanges {
+		return cond.Texts
+	}
+	all := cond.Terms[0].Type().Names
+	if cond.Terms[0].Type().Class == values.Bool {
+		all = []string{"false", "true"}
+	}
+	var names []string
+	for i := 0; i < len(all) && len(all) <= short; i++ {
+		if cond.Ranges.Contains(values.Int(int64(i))) {
+			names = append(names, all[i])
+		}
+	}
+	return names
+}
+
+func constant(t *values.Type, v values.Value) datalog.Term {
+	if term, ok := domains.Constant(t, v); ok {
+		return term
+	}
+	return datalog.Unmatchable
+}
+
+// requestFacts states a valid request, with the results of the computed tests that bear on it.
+func (c *compiler) requestFacts(e *domains.Evaluator) []datalog.Atom {
+	facts := []datalog.Atom{atom("request", text(e.AgentID), text(e.Action.Name))}
+	var state func(place string, t *values.Type, v values.Value)
+	state = func(place string, t *values.Type, v values.Value) {
+		if e.Spend(64); !v.Present {
+			return
+		}
+		facts = append(facts, atom("present", text(place)))
+		if t.IsText() || t.Class == values.List {
+			facts = append(facts, atom("size", text(place), datalog.Int(int64(len(v.Items)+utf8.RuneCountInString(v.Text)))))
+		}
+		if t.Class != values.List && t.Class != values.Any {
+			facts = append(facts, atom("value", text(place), constant(t, v)))
+		}
+		for i, item := range v.Items {
+			facts = append(facts, atom("item", text(place), text(itemPlace(place, i))))
+			state(itemPlace(place, i), t.Item, item)
+		}
+	}
+	state("agent_id", values.StringType, values.Value{Present: true, Text: e.AgentID})
+	for _, f := range slices.Concat(e.Action.Fields, e.Action.Domain.Context) {
+		state(placeOf(f), f.Type, e.Values[f.Slot])
+	}
+	if c.strings {
+		state("strings", values.ListOf(values.StringType), e.Value(&domains.Term{Origin: domains.FromStrings}))
+	}
+	for _, test := range c.computed {
+		if test.within.target.Covers(e.Action) {
+			facts = c.compute(facts, test, nil, e)
+		}
+	}
+	return facts
+}
+
+func itemPlace(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }
+
+// compute appends a fact for each choice of items that passes the test.
+func (c *compiler) compute(facts []datalog.Atom, test computed, items []datalog.Term, e *domains.Evaluator) []datalog.Atom {
+	if len(items) < len(test.within.quantifiers) {
+		q := test.within.quantifiers[len(items)]
+		list := e.Value(&q.Terms[0])
+		place, _ := datalog.StringOf(c.place(&q.Terms[0], frame{items: items}))
+		for i := range list.Items {
+			e.Bind(q, &list.Items[i])
+			facts = c.compute(facts, test, append(slices.Clip(items), text(itemPlace(place, i))), e)
+		}
+		return facts
+	}
+	passing := domains.True
+	if test.cond.Negated {
+		passing = domains.False
+	}
+	if e.Spend(64); e.Eval(test.cond) != passing {
+		return facts
+	} else if items == nil {
+		return append(facts, test.passes)
+	}
+	return append(facts, atom(test.passes.Predicate, items...))
+}

@@ -1,0 +1,260 @@
+package engine
+
+// A plan finds the live norms of one target without looking at most of them.
+//
+// Each norm gets a guard: a formula that is true wherever the norm covers the
+// agent and its condition is not false, given that the fields which the guard
+// reads are present. It keeps the tests of fields against constants and drops the
+// rest. An index of the guards gives the candidates for a request; an absent field
+// makes a candidate of every norm filed under it, since those may be open.
+//
+// Most conditions only bound numbers and named values. Those bounds are laid out
+// flat, so a candidate is usually settled without touching its condition's tree.
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/deontic/deontic/internal/conflicts"
+	"github.com/deontic/deontic/internal/domains"
+	"github.com/deontic/deontic/internal/solver"
+	"github.com/deontic/deontic/internal/values"
+)
+
+type plan struct {
+	entries []entry
+	bounds  []bound
+	always  []int32
+	probes  []probe // nil if the norms are too few to index
+}
+
+type entry struct {
+	norm       *domains.Norm
+	subject    int32 // -1 for anyone
+	first, end int32 // its bounds
+	forbids    bool
+	complete   bool // its bounds are its whole condition
+}
+
+// A bound says that a whole field lies from lo to hi.
+type bound struct {
+	slot   int
+	lo, hi int64
+}
+
+// A probe reads one value of a request, or each item of a list, and looks it up.
+type probe struct {
+	*solver.Axis
+	reading
+}
+
+type reading struct {
+	term    domains.Term
+	each    bool
+	subject bool
+}
+
+func newPlan(t *domains.Target) *plan {
+	p := &plan{entries: make([]entry, len(t.Norms))}
+	for i, n := range t.Norms {
+		e := entry{norm: n, subject: -1, forbids: n.Forbids(), first: int32(len(p.bounds))}
+		if n.Subject != nil {
+			e.subject = n.Subject.Index
+		}
+		e.complete = p.addBounds(n.Cond)
+		e.end = int32(len(p.bounds))
+		p.entries[i] = e
+	}
+	const worthIndexing = 16
+	if len(t.Norms) <= worthIndexing {
+		return p
+	}
+	g := guards{vars: map[reading]*solver.Var{}, readings: map[*solver.Var]reading{}}
+	formulas := make([]solver.Formula, len(t.Norms))
+	for i, n := range t.Norms {
+		if formulas[i] = g.guard(n.Cond, true, nil); n.Subject != nil {
+			role := int(n.Subject.Index)
+			formulas[i] = solver.And(formulas[i], solver.In(g.variable(reading{subject: true}), values.Between(role, role)))
+		}
+	}
+	index := solver.NewIndex(formulas)
+	p.always = index.Always
+	for _, axis := range index.Axes {
+		p.probes = append(p.probes, probe{axis, g.readings[axis.Var]})
+	}
+	return p
+}
+
+// addBounds lays out the conjuncts of c that are bounds, and reports whether all are.
+func (p *plan) addBounds(c *domains.Cond) bool {
+	if c = c.Bare(); c.Op == domains.And {
+		all := true
+		for _, arg := range c.Args {
+			all = p.addBounds(arg) && all
+		}
+		return all
+	}
+	if c.Op != domains.InRanges || c.Negated || len(c.Ranges) != 1 {
+		return false
+	}
+	term, r := &c.Terms[0], c.Ranges[0]
+	b := bound{term.Slot, math.MinInt64, math.MaxInt64}
+	ok := term.Origin == domains.FromField && !term.Length && term.Of.Class != values.Decimal
+	if ok && r.Lo.Finite() {
+		b.lo, ok = r.Lo.Whole().At.Add(values.Int(1)).Int64()
+	}
+	if ok && r.Hi.Finite() {
+		b.hi, ok = r.Hi.Whole().At.Int64()
+	}
+	if ok {
+		p.bounds = append(p.bounds, b)
+	}
+	return ok
+}
+
+type guards struct {
+	vars     map[reading]*solver.Var
+	readings map[*solver.Var]reading
+}
+
+// variable gives numbers no range, so that no test folds away: a test that is
+// never true is still unknown when its field is absent.
+func (g *guards) variable(r reading) *solver.Var {
+	if g.vars[r] == nil {
+		v := solver.Real("")
+		if t := r.term.Type(); !r.subject && (t.IsText() || r.each && t.Item.IsText()) {
+			v = solver.Text("", values.StringType.Form)
+		}
+		g.vars[r], g.readings[v] = v, r
+	}
+	return g.vars[r]
+}
+
+// guard returns a formula that follows from c having that truth. Inside a
+// quantifier over list, it keeps only the tests of the item.
+func (g *guards) guard(c *domains.Cond, truth bool, list *domains.Term) solver.Formula {
+	switch c.Op {
+	case domains.Not, domains.Define:
+		return g.guard(c.Args[0], truth == (c.Op == domains.Define), list)
+	case domains.And, domains.Or:
+		args := make([]solver.Formula, len(c.Args))
+		for i, arg := range c.Args {
+			args[i] = g.guard(arg, truth, list)
+		}
+		if truth == (c.Op == domains.And) {
+			return solver.And(args...)
+		}
+		return solver.Or(args...)
+	case domains.Some, domains.All:
+		if list == nil && truth == (c.Op == domains.Some) {
+			// A body that is never true leaves the quantifier unknown if the list is absent.
+			if f := g.guard(c.Args[0], truth, &c.Terms[0]); f != solver.False {
+				return f
+			}
+		}
+	case domains.InRanges, domains.InTexts, domains.Matches:
+		r := reading{term: c.Terms[0]}
+		if list != nil {
+			if r.term.Origin != domains.FromItem || r.term.Length {
+				break
+			}
+			r = reading{term: *list, each: true}
+		}
+		if f := conflicts.Test(c, g.variable(r)); truth && (c.Op == domains.InRanges || !c.Negated) {
+			return f
+		} else if !truth && (c.Op == domains.InRanges || c.Negated) {
+			return solver.Not(f)
+		}
+	}
+	return solver.True
+}
+
+// evaluate judges a request whose fields are valid.
+func (a *action) evaluate(ctx context.Context, in *domains.Input) conflicts.Ruling {
+	e := in.Evaluator(ctx)
+	if a.unmet(&e) != nil {
+		return conflicts.Ruling{Decision: conflicts.Undecidable, Reason: conflicts.InvalidAction}
+	}
+	var live []conflicts.Live
+	for _, p := range a.plans {
+		if p.probes == nil {
+			for i := range p.entries {
+				live = p.appendLive(live, &p.entries[i], &e)
+			}
+			continue
+		}
+		var room [32]int32
+		for _, i := range p.candidates(room[:0], &e) {
+			live = p.appendLive(live, &p.entries[i], &e)
+		}
+	}
+	return a.defeats.Judge(live)
+}
+
+func (p *plan) candidates(hits []int32, e *domains.Evaluator) []int32 {
+	hits = append(hits, p.always...)
+	for i := range p.probes {
+		probe := &p.probes[i]
+		if probe.subject && e.Agent != nil {
+			for _, role := range e.Agent.Above {
+				hits = probe.AppendNumber(hits, values.Int(int64(role)))
+			}
+			continue
+		}
+		var v values.Value
+		if !probe.subject {
+			v = e.Value(&probe.term)
+		}
+		switch {
+		case !v.Present:
+			hits = append(hits, probe.All...)
+		case !probe.each:
+			hits = probe.appendHits(hits, &v, e)
+		}
+		for j := 0; probe.each && j < len(v.Items); j++ {
+			if hits = probe.appendHits(hits, &v.Items[j], e); len(hits) > 4*len(p.entries) {
+				slices.Sort(hits)
+				hits = slices.Compact(hits)
+			}
+		}
+	}
+	slices.Sort(hits)
+	return slices.Compact(hits)
+}
+
+func (p *probe) appendHits(hits []int32, v *values.Value, e *domains.Evaluator) []int32 {
+	before := len(hits)
+	if p.Var.IsText() {
+		hits = p.AppendText(hits, v.Text)
+	} else {
+		hits = p.AppendNumber(hits, v.Num)
+	}
+	e.Spend(1 + len(hits) - before + len(v.Text)/16)
+	return hits
+}
+
+func (p *plan) appendLive(live []conflicts.Live, n *entry, e *domains.Evaluator) []conflicts.Live {
+	if n.subject >= 0 && (e.Agent == nil && !n.forbids || e.Agent != nil && !e.Agent.Has(n.subject)) {
+		return live
+	}
+	settled := n.complete
+	for _, b := range p.bounds[n.first:n.end] {
+		v := &e.Values[b.slot]
+		if x, small := v.Num.Int64(); !small || !v.Present {
+			settled = false
+		} else if x < b.lo || x > b.hi {
+			return live
+		}
+	}
+	truth := domains.True
+	if !settled {
+		if truth = e.Eval(n.norm.Cond); truth == domains.False {
+			return live
+		}
+	}
+	if live == nil {
+		live = make([]conflicts.Live, 0, 4)
+	}
+	return append(live, conflicts.Live{Norm: n.norm, Open: truth == domains.Unknown})
+}

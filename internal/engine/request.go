@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/deontic/deontic/internal/domains"
+	"github.com/deontic/deontic/internal/syntax"
+	"github.com/deontic/deontic/internal/values"
+)
+
+// The limits on a request, besides those of package values.
+const (
+	MaxRequestBytes = 4 << 20
+	MaxID           = 256
+)
+
+// ErrTooLarge is the refusal of a request past MaxRequestBytes.
+var ErrTooLarge = fmt.Errorf("it is past the limit of %d MiB", MaxRequestBytes>>20)
+
+// A Request is an action that an agent proposes.
+type Request struct {
+	ActionType  string
+	AgentID     string
+	Proposition []values.JSON // members of an object
+	Context     []values.JSON
+	// Err, if set, is why the input was not a request.
+	Err error
+}
+
+// ParseRequest reads a request from JSON. What is wrong with it is left in Err, for its verdict.
+func ParseRequest(data []byte) *Request {
+	if len(data) > MaxRequestBytes {
+		return &Request{Err: ErrTooLarge}
+	}
+	j, err := values.ParseJSON(data)
+	if err != nil {
+		return &Request{Err: err}
+	}
+	return NewRequest(j)
+}
+
+var requestKeys = []string{"action_type", "agent_id", "proposition", "context"}
+
+// NewRequest is ParseRequest for JSON that has been parsed.
+func NewRequest(j values.JSON) *Request {
+	if j.Shape != values.JSONObject {
+		return &Request{Err: fmt.Errorf("it is %s, and a request is one JSON object", j.Shape)}
+	}
+	r := &Request{}
+	for _, member := range j.Items {
+		want := values.JSONObject
+		switch member.Key {
+		case "action_type":
+			r.ActionType, want = member.Text, values.JSONString
+		case "agent_id":
+			r.AgentID, want = member.Text, values.JSONString
+		case "proposition":
+			r.Proposition = member.Items
+		case "context":
+			r.Context = member.Items
+		case "name", "expect":
+			continue
+		default:
+			if r.Err == nil {
+				r.Err = fmt.Errorf("it has the unknown key %s%s", values.Quote(member.Key), syntax.Hint(member.Key, slices.Values(requestKeys)))
+			}
+			continue
+		}
+		if member.Shape != want && member.Shape != values.JSONNull && r.Err == nil {
+			r.Err = fmt.Errorf("%s must be %s, not %s", member.Key, want, member.Shape)
+		}
+	}
+	return r
+}
+
+// JSON returns r as it is written on the wire.
+func (r *Request) JSON() values.JSON {
+	j := values.JSON{Shape: values.JSONObject, Items: []values.JSON{
+		values.StringJSON(r.ActionType).Named("action_type"),
+		values.StringJSON(r.AgentID).Named("agent_id"),
+		{Shape: values.JSONObject, Key: "proposition", Items: r.Proposition},
+	}}
+	if len(r.Context) > 0 {
+		j.Items = append(j.Items, values.JSON{Shape: values.JSONObject, Key: "context", Items: r.Context})
+	}
+	return j
+}
+
+func tooLong(id string) bool { return len(id) > MaxID && utf8.RuneCountInString(id) > MaxID }
+
+func (r *Request) validate() error {
+	long := ""
+	switch {
+	case r.Err != nil:
+		return r.Err
+	case r.ActionType == "":
+		return errors.New("it has no action_type")
+	case r.AgentID == "":
+		return errors.New("it has no agent_id")
+	case tooLong(r.ActionType):
+		long = "action_type"
+	case tooLong(r.AgentID):
+		long = "agent_id"
+	case tooLong(values.JSON{Items: r.Context}.Member("session_id").Text):
+		long = "context.session_id"
+	default:
+		return nil
+	}
+	return fmt.Errorf("%s is past the limit of %d characters", long, MaxID)
+}
+
+// bind checks a request's fields against its action, and says all that is wrong with them.
+func bind(action *domains.Target, r *Request) (in *domains.Input, problems []string) {
+	const maxProblems = 10
+	d := action.Domain
+	in = &domains.Input{
+		Action: action, AgentID: r.AgentID, Agent: d.Subject[r.AgentID],
+		Values: make([]values.Value, action.Slots), Proposition: r.Proposition,
+	}
+	read := func(f *domains.Field, j values.JSON) {
+		if j.Shape == values.JSONNull {
+			return
+		}
+		var err error
+		if in.Values[f.Slot], err = f.Type.Read(j); err != nil {
+			in.Values[f.Slot].Present = true // lest it be called absent too
+			problems = append(problems, fmt.Sprintf("%s %v", f.Input(), err))
+		}
+	}
+	for _, member := range r.Proposition {
+		if f := action.Field(member.Key); f != nil {
+			read(f, member)
+		} else if len(problems) < maxProblems {
+			problems = append(problems, fmt.Sprintf("%s has no field %s%s", action.Name, values.Quote(member.Key), action.Hint(member.Key)))
+		}
+	}
+	for _, f := range action.Fields {
+		if v := &in.Values[f.Slot]; !v.Present {
+			if *v = f.Default; f.Required() {
+				problems = append(problems, fmt.Sprintf("%s is required (%s), and is absent", f.Input(), f.Type.Name))
+			}
+		}
+	}
+	for _, member := range r.Context {
+		if f := d.ContextField(member.Key); f != nil {
+			read(f, member)
+		}
+	}
+	return in, problems[:min(len(problems), maxProblems)]
+}

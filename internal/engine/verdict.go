@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"context"
+	"strings"
+
+	"github.com/deontic/deontic/internal/conflicts"
+	"github.com/deontic/deontic/internal/domains"
+	"github.com/deontic/deontic/internal/values"
+)
+
+// A Verdict is the answer to a request. Its sentences are made only when they are asked for.
+type Verdict struct {
+	conflicts.Ruling
+	ActionType string
+	AgentID    string
+	Missing    []string
+	// Malformed, if set, is why the input was not a request.
+	Malformed error
+
+	problems []string // the chain of a refusal that no norm decided
+	input    *domains.Input
+	defeats  *conflicts.Defeats
+}
+
+func refusal(r *Request, reason conflicts.Reason, problems ...string) Verdict {
+	echo := func(id string) string {
+		if tooLong(id) {
+			id = values.Clip(id)
+		}
+		return strings.ToValidUTF8(id, "\ufffd")
+	}
+	return Verdict{
+		Ruling:     conflicts.Ruling{Decision: conflicts.Undecidable, Reason: reason},
+		ActionType: echo(r.ActionType), AgentID: echo(r.AgentID), problems: problems,
+	}
+}
+
+// Input returns the request as the norms saw it, or nil if it did not get that far.
+func (v *Verdict) Input() *domains.Input { return v.input }
+
+// NormsApplied returns the ids of the deciding norms, sorted. It is never nil.
+func (v *Verdict) NormsApplied() []string {
+	ids := []string{}
+	for _, n := range v.Norms {
+		if n.Decides {
+			ids = append(ids, n.ID)
+		}
+	}
+	return ids
+}
+
+// Chain returns the justification, in sentences. It is never empty.
+func (v *Verdict) Chain() []string {
+	if v.input == nil {
+		if v.problems == nil {
+			return []string{"No check was made"}
+		}
+		return append([]string(nil), v.problems...)
+	}
+	chain := v.defeats.Chain(v.Ruling, v.input)
+	if v.Reason == conflicts.NoPermission {
+		chain = append(chain, v.nearMiss()...)
+	}
+	return chain
+}
+
+// Explanation returns the verdict in one line.
+func (v *Verdict) Explanation() string {
+	domain := ""
+	if v.input != nil {
+		domain = v.input.Action.Domain.Name
+	}
+	switch v.Reason {
+	case conflicts.ExplicitNorm:
+		return string(v.Decision) + " by applicable " + domain + " rule"
+	case conflicts.MoralAxiom:
+		return "FORBIDDEN by a moral axiom of " + domain + ", which nothing overrides"
+	case conflicts.NoPermission:
+		return "FORBIDDEN because no " + domain + " rule permits it"
+	case conflicts.MissingContext:
+		return "UNDECIDABLE without " + conflicts.Enumerate(v.Missing)
+	case conflicts.UnresolvedConflict:
+		return "UNDECIDABLE because " + domain + " rules conflict"
+	case conflicts.InvalidAction:
+		return "UNDECIDABLE because the request is not valid"
+	case conflicts.NoJurisdiction:
+		return "UNDECIDABLE because no loaded domain declares the action"
+	case conflicts.EvaluationTimeout:
+		return "UNDECIDABLE because the check ran out of time"
+	default:
+		return "UNDECIDABLE because the check failed"
+	}
+}
+
+// A Report is a verdict as it is written in JSON.
+type Report struct {
+	Decision     conflicts.Decision `json:"decision"`
+	Reason       conflicts.Reason   `json:"reason_type"`
+	Chain        []string           `json:"justification_chain"`
+	NormsApplied []string           `json:"norms_applied"`
+	ActionType   string             `json:"action_type"`
+	AgentID      string             `json:"agent_id"`
+	Explanation  string             `json:"explanation"`
+	Missing      []string           `json:"missing,omitempty"`
+	DecisionID   string             `json:"decision_id,omitempty"`
+	Proof        *Proof             `json:"proof,omitempty"`
+}
+
+// Report returns v with its sentences, and no proof.
+func (v *Verdict) Report() Report {
+	return Report{
+		Decision: v.Decision, Reason: v.Reason, Chain: v.Chain(), NormsApplied: v.NormsApplied(),
+		ActionType: v.ActionType, AgentID: v.AgentID, Explanation: v.Explanation(), Missing: v.Missing,
+	}
+}
+
+// nearMiss names the permission that came closest, where that is cheap to find. The proof always does.
+func (v *Verdict) nearMiss() (sentences []string) {
+	const fewNorms, fewSteps = 100, 200_000
+	norms := 0
+	for _, t := range v.input.Action.Above {
+		norms += len(t.Norms)
+	}
+	if norms > fewNorms {
+		return nil
+	}
+	e := v.input.Evaluator(context.Background())
+	untilInterrupted(func() {
+		e.Spend(domains.MaxSteps - fewSteps)
+		for _, n := range closest(&e, 1) {
+			sentences = []string{"The closest permission is " + n.ID + ", but " + whyNot(&e, n)}
+		}
+	})
+	return sentences
+}
+
+// untilInterrupted runs work, and returns the error that cut it short, if one did.
+func untilInterrupted(work func()) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			stop, ok := cause.(domains.Interrupted)
+			if err = stop.Err; !ok {
+				panic(cause)
+			}
+		}
+	}()
+	work()
+	return nil
+}

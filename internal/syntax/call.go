@@ -1,0 +1,90 @@
+package syntax
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/deontic/deontic/internal/values"
+)
+
+// ParseCall reads the short form of a request into its JSON form.
+//
+//	call     = name name [ "(" [ argument { "," argument } ] ")" ]
+//	argument = [ "context." ] name ":" value
+//
+// A value is JSON in which a name stands for a string.
+func ParseCall(text string) (values.JSON, error) {
+	if !utf8.ValidString(text) {
+		return values.JSON{}, errors.New("it is not UTF-8")
+	}
+	var errs Errors
+	p := newParser(NewSource("", text), &errs)
+	proposition := values.JSON{Shape: values.JSONObject, Key: "proposition"}
+	context := values.JSON{Shape: values.JSONObject, Key: "context"}
+	var agent, action string
+	p.try(func() {
+		agent, action = p.dotted("an agent"), p.dotted("an action")
+		if p.accept("(") {
+			p.list(")", func() {
+				into := &proposition
+				if p.token.is("context") && p.peek(1).is(".") {
+					p.advance()
+					p.advance()
+					into = &context
+				}
+				into.Items = append(into.Items, p.argument())
+			})
+		}
+		if p.token.kind != tokenEnd {
+			p.expected("the end of the request")
+		}
+	})
+	if len(errs) > 0 {
+		return values.JSON{}, fmt.Errorf("at column %d: %s (the form is AGENT action(field: value, ...))", errs[0].Column(), errs[0].Message)
+	}
+	request := values.JSON{Shape: values.JSONObject, Items: []values.JSON{
+		values.StringJSON(action).Named("action_type"), values.StringJSON(agent).Named("agent_id"), proposition, context,
+	}}
+	// Reading it back applies the rules on duplicate keys, nesting and numbers.
+	return values.ParseJSON([]byte(request.String()))
+}
+
+// dotted reads a string, or names joined by dots.
+func (p *parser) dotted(what string) string {
+	if p.token.kind == tokenString {
+		return p.advance().text
+	}
+	parts := []string{p.name(what).Name}
+	for p.token.Start == p.last.End && p.accept(".") {
+		parts = append(parts, p.name(what).Name)
+	}
+	return strings.Join(parts, ".")
+}
+
+func (p *parser) argument() values.JSON {
+	key := p.dotted("a field's name")
+	p.expect(":")
+	return p.json().Named(key)
+}
+
+func (p *parser) json() values.JSON {
+	var j values.JSON
+	switch {
+	case p.accept("null"):
+	case p.token.is("true") || p.token.is("false"):
+		j = values.BoolJSON(p.advance().is("true"))
+	case p.token.kind == tokenNumber:
+		j = values.JSON{Shape: values.JSONNumber, Text: p.advance().text}
+	case p.accept("["):
+		j.Shape = values.JSONArray
+		p.list("]", func() { j.Items = append(j.Items, p.json()) })
+	case p.accept("{"):
+		j.Shape = values.JSONObject
+		p.list("}", func() { j.Items = append(j.Items, p.argument()) })
+	default:
+		j = values.StringJSON(p.dotted("a value"))
+	}
+	return j
+}

@@ -1,0 +1,253 @@
+package syntax
+
+import (
+	"slices"
+	"strings"
+)
+
+var (
+	comparisons  = []string{"==", "!=", "<", "<=", ">", ">="}
+	patternWords = []string{"like", "matches", "contains", "under"}
+	testWords    = append([]string{"in", "is"}, patternWords...)
+)
+
+// cond = test, combined with "not", "and", "or" (binding in that order) and parentheses
+func (p *parser) cond() *Expr {
+	return p.chain(Or, "or", func() *Expr { return p.chain(And, "and", p.negation) })
+}
+
+func (p *parser) chain(op Op, word string, operand func() *Expr) *Expr {
+	start := p.token.Span
+	first := operand()
+	more := func() bool {
+		if !p.token.newLine {
+			p.slip("and", "or", "per") // per is listed lest it pass for a slip
+		}
+		return p.accept(word)
+	}
+	if !more() {
+		return first
+	}
+	e := &Expr{Op: op, Args: []*Expr{first, operand()}}
+	for more() {
+		e.Args = append(e.Args, operand())
+	}
+	e.Span = start.Through(p.last)
+	return e
+}
+
+func (p *parser) negation() *Expr {
+	start := p.token.Span
+	switch {
+	case p.atPrefix("not"):
+		defer p.nest()()
+		p.advance()
+		operand := p.negation()
+		return &Expr{Span: start.Through(p.last), Op: Not, Args: []*Expr{operand}}
+	case p.accept("("):
+		defer p.nest()()
+		e := p.cond()
+		p.expect(")")
+		return e
+	}
+	e := p.test()
+	e.Span = start.Through(p.last)
+	return e
+}
+
+// atPrefix reports whether word is a keyword here, and not a field that a test starts with.
+func (p *parser) atPrefix(word string) bool {
+	if !p.token.is(word) {
+		return false
+	}
+	next := p.peek(1)
+	if next.kind == tokenSign {
+		return word == "not" && !slices.Contains(comparisons, next.text)
+	}
+	operator := next.is("in") && p.peek(2).is("[") ||
+		next.kind == tokenWord && slices.Contains(patternWords, next.text) && p.peek(2).kind == tokenString
+	return !operator
+}
+
+func (p *parser) test() *Expr {
+	switch {
+	case p.atPrefix("has"):
+		p.advance()
+		return &Expr{Op: Has, Args: []*Expr{p.ref()}}
+	case (p.token.is("some") || p.token.is("all")) && p.peek(1).isName() && p.peek(2).is("in") && !p.peek(3).is("["):
+		return p.quantifier()
+	case p.token.is("approved") && p.peek(1).is("by"):
+		p.advance()
+		p.advance()
+		return &Expr{Op: Approved, Name: p.name("a role")}
+	case p.token.isName() && p.peek(1).is("(") && !p.atFunction():
+		return p.call()
+	}
+	left := p.term()
+	if !p.token.newLine && !slices.Contains(clauseWords, p.token.text) && !p.token.is("and") && !p.token.is("or") {
+		p.slip(testWords...)
+	}
+	switch operator := (Name{Span: p.token.Span, Name: p.token.text}); {
+	case p.token.is("="):
+		p.fail(p.token.Span, `a comparison is written "=="`)
+	case p.token.is("not") && !p.token.newLine:
+		p.fail(p.token.Span, `"not" goes before the whole test: not %s %s ...`, left.Text(), p.peek(1).text)
+	case p.token.kind == tokenSign && slices.Contains(comparisons, p.token.text):
+		p.advance()
+		return &Expr{Op: Compare, Name: operator, Args: []*Expr{left, p.term()}}
+	case p.accept("in"):
+		if !p.token.is("[") {
+			p.expected(`a list in brackets (to search a field, write "some x in field (x == ...)")`)
+		}
+		return &Expr{Op: In, Args: []*Expr{left, p.value()}}
+	case p.accept("is"):
+		if p.token.is("not") && p.peek(1).isName() && !p.peek(1).newLine {
+			p.fail(p.token.Span, `"not" goes before the whole test: not %s is %s`, left.Text(), p.peek(1).text)
+		}
+		return &Expr{Op: Is, Name: p.name("a group or a role"), Args: []*Expr{left}}
+	case p.token.kind == tokenWord && slices.Contains(patternWords, p.token.text):
+		p.advance()
+		return &Expr{Op: Pattern, Name: operator, Args: []*Expr{left, p.literal(tokenString, String, "a string")}}
+	}
+	return left
+}
+
+// test = ("some" | "all") NAME "in" ref "(" cond ")"
+func (p *parser) quantifier() *Expr {
+	defer p.nest()()
+	e := &Expr{Op: All}
+	if p.advance().is("some") {
+		e.Op = Some
+	}
+	e.Name = p.name("a name")
+	p.expect("in")
+	list := p.ref()
+	p.expect("(")
+	e.Args = []*Expr{list, p.cond()}
+	p.expect(")")
+	return e
+}
+
+// test = NAME "(" term { "," term } ")" | ("did" | "completed") "(" event ")"
+func (p *parser) call() *Expr {
+	if p.token.is("did") || p.token.is("completed") {
+		return p.history()
+	}
+	e := &Expr{Op: Call, Name: p.name("a predicate")}
+	p.advance()
+	p.list(")", func() { e.Args = append(e.Args, p.term()) })
+	return e
+}
+
+func (p *parser) atFunction() bool {
+	return (p.token.is("length") || p.token.is("count") || p.token.is("total")) && p.peek(1).is("(")
+}
+
+// term = ref | value | "agent" | "length" "(" ref ")" | "count" "(" event ")" | "total" "(" NAME "of" event ")"
+func (p *parser) term() *Expr {
+	switch {
+	case p.token.is("length") && p.atFunction():
+		start := p.advance()
+		p.advance()
+		of := p.ref()
+		p.expect(")")
+		return &Expr{Span: start.Through(p.last), Op: Length, Args: []*Expr{of}}
+	case p.atFunction():
+		return p.history()
+	case p.token.isName():
+		return p.ref()
+	}
+	return p.value()
+}
+
+// event = step [ "since" step ] [ "within" DURATION ]
+func (p *parser) history() *Expr {
+	defer p.nest()()
+	e := &Expr{Op: History, Name: p.name("a history test")}
+	p.advance()
+	if e.Name.Name == "total" {
+		e.Args = append(e.Args, p.ref())
+		p.expect("of")
+	}
+	if e.Args = append(e.Args, p.step()); p.accept("since") {
+		e.Args = append(e.Args, p.step())
+	}
+	if p.accept("within") {
+		e.Args = append(e.Args, p.literal(tokenDuration, Duration, "a duration, such as 10m"))
+	}
+	p.expect(")")
+	e.Span = e.Name.Through(p.last)
+	return e
+}
+
+// step = target [ "where" cond ]
+func (p *parser) step() *Expr {
+	e := &Expr{Op: Step, Name: p.targetName("an action or an activity")}
+	if p.accept("where") {
+		e.Args = []*Expr{p.cond()}
+	}
+	e.Span = e.Name.Through(p.last)
+	return e
+}
+
+// ref = NAME | "context." NAME | "this." NAME | "strings"
+func (p *parser) ref() *Expr {
+	if p.peek(1).is(".") {
+		p.slip("context", "this")
+	}
+	name := p.name("a field")
+	if !p.token.is(".") {
+		return &Expr{Span: name.Span, Op: Ref, Name: name}
+	}
+	op := Context
+	if name.IsWord("this") {
+		op = This
+	} else if !name.IsWord("context") {
+		p.fail(name.Through(p.token.Span), "only context has fields; a name with a dot goes in backticks, and text in double quotes")
+	}
+	p.advance()
+	field := p.name("a field")
+	return &Expr{Span: name.Through(p.last), Op: op, Name: field}
+}
+
+// value = NAME | STRING | NUMBER | "true" | "false" | "[" [ value { "," value } ] "]"
+func (p *parser) value() *Expr {
+	start := p.token.Span
+	switch {
+	case p.token.isName():
+		return &Expr{Span: start, Op: Ref, Name: p.name("a value")}
+	case p.token.kind == tokenString:
+		return p.literal(tokenString, String, "")
+	case p.accept("["):
+		e := &Expr{Op: List}
+		p.list("]", func() { e.Args = append(e.Args, p.value()) })
+		e.Span = start.Through(p.last)
+		return e
+	}
+	return p.literal(tokenNumber, Number, "a field or a value")
+}
+
+func (p *parser) literal(kind tokenKind, op Op, what string) *Expr {
+	if p.token.kind != kind {
+		p.expected(what)
+	}
+	t := p.advance()
+	return &Expr{Span: t.Span, Op: op, Name: Name{Span: t.Span, Name: t.text}}
+}
+
+// OneLine returns the text of s on one line, without its comments.
+func (s Span) OneLine() string {
+	if !strings.ContainsAny(s.Text(), "\r\n\t") {
+		return s.Text()
+	}
+	var b strings.Builder
+	for scan, end := (scanner{s.Source, int(s.Start)}), s.Start; end < s.End; {
+		t := scan.next(nil)
+		if t.Start > end {
+			b.WriteByte(' ')
+		}
+		b.WriteString(t.Text())
+		end = t.End
+	}
+	return b.String()
+}

@@ -1,0 +1,285 @@
+package syntax
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/deontic/deontic/internal/values"
+)
+
+func (p *parser) decl() Decl {
+	if p.token.is("domain") {
+		p.fail(p.token.Span, "a file holds one domain; move this one to a file of its own")
+	}
+	p.slip(declWords...)
+	if p.token.kind != tokenWord || !slices.Contains(declWords, p.token.text) {
+		p.expected("a declaration (" + strings.Join(declWords, ", ") + ")")
+	}
+	if p.token.is("datalog") {
+		return p.datalog()
+	}
+	switch first := p.advance(); first.text {
+	case "scale", "kind":
+		return p.typeDecl(first)
+	case "role", "agent":
+		d := &SubjectDecl{Agent: first.is("agent"), Name: p.name("a name")}
+		if p.accept("is") {
+			d.Is = p.names("a role")
+		}
+		p.atEnd("is")
+		d.Span = first.Through(p.last)
+		return d
+	case "activity", "action":
+		return p.targetDecl(first)
+	case "context":
+		d := &ContextDecl{Name: p.name("a field's name")}
+		p.expect(":")
+		d.Type = p.typ()
+		p.atEnd()
+		d.Span = first.Through(p.last)
+		return d
+	case "define":
+		d := &Define{Name: p.name("a name")}
+		p.expect("=")
+		d.Cond = p.cond()
+		p.atEnd("and", "or")
+		d.Span = first.Through(p.last)
+		return d
+	case "axiom", "invariant":
+		return p.norm(first)
+	default:
+		return p.code(first)
+	}
+}
+
+// decl = "scale" NAME "=" NAME { "<" NAME } | "kind" NAME "=" member { "," member }
+func (p *parser) typeDecl(first token) Decl {
+	d := &TypeDecl{Scale: first.is("scale"), Name: p.name("a name")}
+	p.expect("=")
+	separator := ","
+	if d.Scale {
+		separator = "<"
+	}
+	for more := true; more; more = p.accept(separator) {
+		if d.Scale {
+			d.Members = append(d.Members, Member{Name: p.name("a value")})
+		} else {
+			d.Members = append(d.Members, p.member())
+		}
+	}
+	if d.Scale && p.token.is(",") {
+		p.fail(p.token.Span, `the values of a scale are joined by "<"; for values with no order, declare a kind`)
+	}
+	p.atEnd(separator)
+	d.Span = first.Through(p.last)
+	return d
+}
+
+// member = NAME [ "{" member { "," member } "}" ]
+func (p *parser) member() Member {
+	if p.token.newLine && p.atDecl() {
+		p.expected("a value")
+	}
+	m := Member{Name: p.name("a value")}
+	if p.accept("{") {
+		if p.list("}", func() { m.Members = append(m.Members, p.member()) }); m.Members == nil {
+			p.fail(m.Name.Through(p.last), "the group %s is empty; give it a value", values.Quote(m.Name.Name))
+		}
+	}
+	return m
+}
+
+// decl = ("activity" | "action") NAME [ "(" fields ")" ] [ "is" names ] [ "where" cond ]
+func (p *parser) targetDecl(first token) Decl {
+	d := &TargetDecl{Action: first.is("action"), Name: p.targetName("a name")}
+	if p.accept("(") {
+		p.list(")", func() {
+			f := Field{Name: p.name("a field's name"), Optional: p.accept("?")}
+			p.expect(":")
+			if f.Type = p.typ(); p.token.is("?") {
+				p.fail(p.token.Span, "the ? of an optional field follows its name: %s?: %s", f.Name.Text(), f.Type.Name.Text())
+			}
+			if p.accept("=") {
+				f.Default = p.value()
+			}
+			d.Fields = append(d.Fields, f)
+		})
+	}
+	if p.accept("is") {
+		d.Is = p.names("an activity")
+	}
+	if p.slip("where"); p.accept("where") {
+		d.Where = p.cond()
+	}
+	p.atEnd("is", "where")
+	d.Span = first.Through(p.last)
+	return d
+}
+
+func (p *parser) targetName(what string) Name {
+	name := p.name(what)
+	if p.token.is(".") && p.token.Start == name.End {
+		p.fail(name.Through(p.peek(1).Span), "a name with a dot goes in backticks, as in `%s.%s`", name.Name, p.peek(1).text)
+	}
+	return name
+}
+
+// type = NAME | "[" type "]"
+func (p *parser) typ() Type {
+	if !p.accept("[") {
+		return Type{Name: p.name("a type")}
+	}
+	defer p.nest()()
+	t := p.typ()
+	p.expect("]")
+	return Type{t.Name, t.Depth + 1}
+}
+
+// decl = "datalog" "{" Mangle clauses "}"
+func (p *parser) datalog() Decl {
+	first := p.advance()
+	if !p.token.is("{") {
+		p.expected(`"{"`)
+	}
+	resume := p.scanner
+	clauses, closed := p.clauses(&p.file.Comments)
+	if !closed {
+		p.scanner = resume
+		p.fail(p.token.Span, `this datalog block is not closed; end it with "}"`)
+	}
+	p.token.Span = p.span(p.at - 1)
+	p.advance()
+	return &Datalog{first.Through(p.last), clauses}
+}
+
+// decl = [ "strict" ] "code" NAME [ "outranks" names ] "{" { norm } "}"
+func (p *parser) code(first token) Decl {
+	d := &Code{Strict: first.is("strict")}
+	if d.Strict {
+		p.expect("code")
+	}
+	d.Name = p.name("the code's name")
+	if p.slip("outranks"); p.accept("outranks") {
+		d.Outranks = p.names("a code")
+	}
+	brace := p.token.Span
+	if p.atNorm() {
+		p.errs.Add(p.last, `expected "{" after %s`, values.Quote(p.last.Text()))
+	} else {
+		p.expect("{")
+	}
+	for !p.accept("}") && !p.errs.Full() {
+		if p.token.kind == tokenEnd || p.atDecl() {
+			if len(p.file.Doubtful) == 0 {
+				e := p.errs.Add(brace, `the code %s is not closed; add "}" after its last norm`, values.Quote(d.Name.Name))
+				if p.token.kind != tokenEnd {
+					e.Note(p.token.Span, "only norms stand inside a code")
+				}
+			}
+			p.file.Doubtful[""] = true
+			break
+		}
+		p.try(func() {
+			first := p.token
+			p.expect("norm")
+			first.text = "norm"
+			d.Norms = append(d.Norms, p.norm(first))
+		})
+	}
+	d.Span = first.Through(p.last)
+	return d
+}
+
+// norm = ("norm" | "axiom" | "invariant") NAME ":" subject mode target { clause }
+func (p *parser) norm(first token) *Norm {
+	n := &Norm{Name: p.name("a name")}
+	p.expect(":")
+	n.Subject = p.name(`a role, an agent or "anyone"`)
+	n.Mode = p.mode(first)
+	n.Target = p.targetName(`an action, an activity or "anything"`)
+	for {
+		if !p.peek(2).is(":") || !p.token.newLine { // else a misspelt "norm"
+			p.slipAmongClauses()
+		}
+		if p.token.kind != tokenWord || !slices.Contains(clauseWords, p.token.text) {
+			break
+		}
+		clause := p.clause()
+		if i := slices.IndexFunc(n.Clauses, func(c Clause) bool { return c.Keyword.Name == clause.Keyword.Name }); i >= 0 {
+			p.errs.Add(clause.Keyword.Span, "%q stands twice in %s; merge the two", clause.Keyword.Name, values.Quote(n.Name.Name))
+			continue
+		}
+		n.Clauses = append(n.Clauses, clause)
+	}
+	if p.token.is("if") || p.token.is("where") {
+		p.fail(p.token.Span, `unknown word %s; did you mean "when"?`, p.token)
+	}
+	p.atEnd("when", "unless", "overrides", "means", "source")
+	n.Span = first.Through(p.last)
+	return n
+}
+
+func (p *parser) slipAmongClauses() {
+	if !p.token.newLine || Closest(p.token.text, slices.Values(declWords)) == "" {
+		p.slip(clauseWords...)
+	}
+}
+
+func (p *parser) mode(first token) Mode {
+	if first.is("invariant") {
+		switch p.slip("never", "always"); {
+		case p.accept("never"):
+			return Never
+		case p.accept("always"):
+			return Always
+		}
+		p.expected(`"never" or "always"`)
+	}
+	p.slip("may", "must")
+	start, mode := p.token, May
+	if p.accept("must") {
+		// In "must nto share" the word before the target can only be a slip.
+		if next := p.peek(1); next.isName() && !next.newLine && !slices.Contains(clauseWords, next.text) && !next.is("norm") {
+			p.slip("not")
+		}
+		if mode = Must; p.accept("not") {
+			mode = MustNot
+		}
+	} else if !p.accept("may") {
+		p.expected(`"may", "must" or "must not"`)
+	} else if p.token.is("not") {
+		p.fail(start.Through(p.token.Span), `a prohibition is written "must not"`)
+	}
+	if first.is("axiom") && mode != MustNot {
+		p.fail(start.Span, `an axiom only forbids; write "must not", or make this a norm of a code`)
+	}
+	return mode
+}
+
+func (p *parser) clause() Clause {
+	c := Clause{Keyword: p.name("a clause")}
+	switch c.Keyword.Name {
+	case "when", "unless":
+		c.Expr = p.cond()
+	case "means", "source":
+		c.Expr = p.literal(tokenString, String, "a string")
+	case "within":
+		c.Expr = p.literal(tokenDuration, Duration, "a duration, such as 10m")
+	case "after", "before":
+		c.Expr = p.step()
+	case "per", "otherwise":
+		name := p.name("a name")
+		c.Expr = &Expr{Span: name.Span, Op: Ref, Name: name}
+	default:
+		for more := true; more; more = p.accept(",") {
+			id := ID{Name: p.name("a norm's name")}
+			start := id.Name.Span
+			if p.accept(":") {
+				id.Code, id.Name = id.Name, p.name("a norm's name")
+			}
+			id.Span = start.Through(p.last)
+			c.IDs = append(c.IDs, id)
+		}
+	}
+	return c
+}

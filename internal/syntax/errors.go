@@ -1,0 +1,181 @@
+package syntax
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/width"
+
+	"github.com/deontic/deontic/internal/values"
+)
+
+// MaxErrors is the number of errors after which loading stops looking for more.
+const MaxErrors = 100
+
+// An Error is one fault in a domain.
+type Error struct {
+	Span
+	Message string
+	Notes   []Note
+}
+
+// A Note points at another place that an Error is about.
+type Note struct {
+	Span
+	Message string
+}
+
+// Note adds a note to e, up to a number that stays readable.
+func (e *Error) Note(at Span, format string, args ...any) {
+	const maxNotes = 12
+	if len(e.Notes) < maxNotes {
+		e.Notes = append(e.Notes, Note{at, fmt.Sprintf(format, args...)})
+	}
+}
+
+// Errors is all that is wrong with some files.
+type Errors []*Error
+
+// Add records an error, unless the list is full or has one at that place.
+func (list *Errors) Add(at Span, format string, args ...any) *Error {
+	e := &Error{Span: at, Message: fmt.Sprintf(format, args...)}
+	if !list.Full() && !slices.ContainsFunc(*list, func(old *Error) bool { return old.Span == at }) {
+		*list = append(*list, e)
+	}
+	return e
+}
+
+// Full reports whether further errors are dropped.
+func (list Errors) Full() bool { return len(list) >= MaxErrors }
+
+// Err returns the errors in the order of the files, or nil if there are none.
+func (list Errors) Err() error {
+	if len(list) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(list, func(a, b *Error) int {
+		return cmp.Or(cmp.Compare(a.Source.Name, b.Source.Name), cmp.Compare(a.Start, b.Start))
+	})
+	return list
+}
+
+// Error shows each error with its line, underlined.
+func (list Errors) Error() string {
+	var b strings.Builder
+	for _, e := range list {
+		e.show(&b, "error", e.Message)
+		for _, note := range e.Notes {
+			note.show(&b, "note", note.Message)
+		}
+	}
+	if list.Full() {
+		fmt.Fprintf(&b, "stopped after %d errors\n", MaxErrors)
+	}
+	return strings.TrimSuffix(b.String(), "\n")
+}
+
+func (s Span) show(b *strings.Builder, level, message string) {
+	head := fmt.Sprintf("%s:%d: %s: %s", s.Place(), s.Column(), level, message)
+	before, marked, after := s.excerpt()
+	fmt.Fprintf(b, "%s\n%5d | %s\n      | %s%s\n", values.Printable(head), s.Line(), strings.TrimRight(before+marked+after, " "),
+		strings.Repeat(" ", columns(before)), strings.Repeat("^", max(1, columns(marked))))
+}
+
+// excerpt returns the line on which s starts in three parts, none too long to read.
+func (s Span) excerpt() (before, marked, after string) {
+	const reach = 120
+	text := s.Source.Text
+	start, end := int(s.Source.lines[s.Line()-1]), len(text)
+	if i := strings.IndexAny(text[s.Start:], "\r\n"); i >= 0 {
+		end = int(s.Start) + i
+	}
+	before, marked, after = text[start:s.Start], text[s.Start:min(int(s.End), end)], text[min(int(s.End), end):end]
+	if len(before) > reach {
+		before = "…" + strings.ToValidUTF8(before[len(before)-reach:], "")
+	}
+	if short := values.Clip(marked); short != marked {
+		marked, after = short, ""
+	}
+	clean := func(part string) string { return values.Printable(strings.ReplaceAll(part, "\t", "    ")) }
+	return clean(before), clean(marked), clean(values.Clip(after))
+}
+
+// Lines returns the first lines that s covers, numbered, as errors show them.
+func (s Span) Lines() []string {
+	const most = 8
+	var lines []string
+	for n := s.Line(); n <= len(s.Source.lines) && s.Source.lines[n-1] < s.End && len(lines) < most; n++ {
+		_, _, text := Span{s.Source, s.Source.lines[n-1], s.Source.lines[n-1]}.excerpt()
+		lines = append(lines, strings.TrimRight(fmt.Sprintf("%5d | %s", n, text), " "))
+	}
+	return lines
+}
+
+func columns(s string) int {
+	n := 0
+	for _, r := range s {
+		switch kind := width.LookupRune(r).Kind(); {
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			n += 2
+		case !isMark(r):
+			n++
+		}
+	}
+	return n
+}
+
+// Closest returns the candidate that name is most likely a slip for, or "".
+func Closest(name string, candidates iter.Seq[string]) string {
+	const longest, most = 100, 20_000
+	if len(name) > longest {
+		return ""
+	}
+	typed := []rune(strings.ToLower(name))
+	best, least, tried := "", min(3, (len(typed)+1)/3), 0
+	for candidate := range candidates {
+		if candidate == name || max(len(candidate)-len(name), len(name)-len(candidate)) > 4 {
+			continue
+		}
+		if d := distance(typed, []rune(strings.ToLower(candidate))); d < least || d == least && (best == "" || candidate < best) {
+			best, least = candidate, d
+		}
+		if tried++; tried > most {
+			break
+		}
+	}
+	return best
+}
+
+// Hint returns "; did you mean ...?" if a candidate is close to name, and "" otherwise.
+func Hint(name string, candidates iter.Seq[string]) string {
+	if best := Closest(name, candidates); best != "" {
+		return "; did you mean " + values.Quote(best) + "?"
+	}
+	return ""
+}
+
+// distance counts the insertions, deletions, changes and swaps that turn a into b.
+func distance(a, b []rune) int {
+	rows := make([]int, 3*(len(b)+1))
+	older, old, row := rows[:len(b)+1], rows[len(b)+1:2*(len(b)+1)], rows[2*(len(b)+1):]
+	for j := range row {
+		row[j] = j
+	}
+	for i := range a {
+		older, old, row = old, row, older
+		row[0] = i + 1
+		for j := range b {
+			d := min(old[j], old[j+1], row[j]) + 1
+			if a[i] == b[j] {
+				d = min(d, old[j])
+			} else if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				d = min(d, older[j-1]+1)
+			}
+			row[j+1] = d
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,67 @@
+// Package syntax turns the text of a domain file into a tree that keeps every
+// position and comment, and reports errors against that text.
+package syntax
+
+import (
+	"io"
+	"sort"
+	"strconv"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode returns the text in r without its byte order mark, as UTF-8 if the mark says UTF-16.
+func Decode(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+
+// A Source is the text of one file.
+type Source struct {
+	Name  string
+	Text  string
+	lines []int32 // where each line starts
+}
+
+// NewSource indexes the lines of text, which may end in LF, CRLF or CR.
+func NewSource(name, text string) *Source {
+	lines := []int32{0}
+	for i := range len(text) {
+		if text[i] == '\n' || text[i] == '\r' && (i+1 == len(text) || text[i+1] != '\n') {
+			lines = append(lines, int32(i+1))
+		}
+	}
+	return &Source{name, text, lines}
+}
+
+// A Span is a run of bytes in a Source.
+type Span struct {
+	Source     *Source
+	Start, End int32
+}
+
+// At returns s, so that whatever embeds a Span has a position.
+func (s Span) At() Span { return s }
+
+// Text returns the text that s covers.
+func (s Span) Text() string { return s.Source.Text[s.Start:s.End] }
+
+// Through returns the span from the start of s to the end of last.
+func (s Span) Through(last Span) Span { return Span{s.Source, s.Start, last.End} }
+
+// Part returns the bytes from start to end of s.
+func (s Span) Part(start, end int) Span {
+	return Span{s.Source, s.Start + int32(start), s.Start + int32(end)}
+}
+
+// Line returns the line on which s starts, from 1.
+func (s Span) Line() int {
+	return sort.Search(len(s.Source.lines), func(i int) bool { return s.Source.lines[i] > s.Start })
+}
+
+// Column returns the character of its line at which s starts, from 1.
+func (s Span) Column() int {
+	return 1 + utf8.RuneCountInString(s.Source.Text[s.Source.lines[s.Line()-1]:s.Start])
+}
+
+// Place returns "file:line".
+func (s Span) Place() string { return s.Source.Name + ":" + strconv.Itoa(s.Line()) }

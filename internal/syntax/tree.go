@@ -1,0 +1,179 @@
+package syntax
+
+// A File is the tree of one domain file.
+type File struct {
+	Source   *Source
+	Domain   Name
+	Decls    []Decl
+	Comments []Span
+	// Doubtful holds the names in text that did not parse. One of them may be a
+	// declaration, so it is no further error that they are unknown.
+	Doubtful map[string]bool
+}
+
+// A Name is a name, without its backticks.
+type Name struct {
+	Span
+	Name   string
+	Quoted bool // it stood in backticks, so it is no keyword
+}
+
+// A Decl is a *TypeDecl, *SubjectDecl, *TargetDecl, *ContextDecl, *Define, *Datalog, *Code or *Norm.
+type Decl interface{ At() Span }
+
+// A TypeDecl declares a scale or a kind.
+type TypeDecl struct {
+	Span
+	Scale   bool
+	Name    Name
+	Members []Member
+}
+
+// A Member is a value or, if it has members, a group.
+type Member struct {
+	Name    Name
+	Members []Member
+}
+
+// A SubjectDecl declares a role or an agent.
+type SubjectDecl struct {
+	Span
+	Agent bool
+	Name  Name
+	Is    []Name
+}
+
+// A TargetDecl declares an activity or an action.
+type TargetDecl struct {
+	Span
+	Action bool
+	Name   Name
+	Fields []Field
+	Is     []Name
+	Where  *Expr
+}
+
+// A Field declares one argument of a target.
+type Field struct {
+	Name     Name
+	Optional bool
+	Type     Type
+	Default  *Expr
+}
+
+// A Type is a name inside Depth pairs of brackets.
+type Type struct {
+	Name  Name
+	Depth int
+}
+
+// A ContextDecl declares a field of the context.
+type ContextDecl struct {
+	Span
+	Name Name
+	Type Type
+}
+
+// A Define names a condition.
+type Define struct {
+	Span
+	Name Name
+	Cond *Expr
+}
+
+// A Datalog block holds Mangle clauses, each with its full stop.
+type Datalog struct {
+	Span
+	Clauses []Span
+}
+
+// A Code is a body of norms.
+type Code struct {
+	Span
+	Strict   bool
+	Name     Name
+	Outranks []Name
+	Norms    []*Norm
+}
+
+// A Mode is what a norm, axiom or invariant says of its target.
+type Mode uint8
+
+// The modes.
+const (
+	May Mode = iota
+	Must
+	MustNot
+	Never
+	Always
+)
+
+func (m Mode) String() string { return [...]string{"may", "must", "must not", "never", "always"}[m] }
+
+// A Norm is a norm of a code or, as a Decl, an axiom or an invariant.
+type Norm struct {
+	Span
+	Name    Name
+	Subject Name
+	Mode    Mode
+	Target  Name
+	Clauses []Clause
+}
+
+// A Clause qualifies a norm. Its keyword says which of the other fields is set.
+type Clause struct {
+	Keyword Name
+	// Expr is the condition of when and unless, the string of means and source,
+	// the step of after and before, the duration of within, or the name of per and otherwise.
+	Expr *Expr
+	IDs  []ID // of overrides
+}
+
+// An ID names a norm, with its code if Code.Name is not empty.
+type ID struct {
+	Span
+	Code, Name Name
+}
+
+// An Op is the form of an Expr.
+type Op uint8
+
+// The forms of an Expr, with the fields that each uses.
+const (
+	And      Op = iota // Args
+	Or                 // Args
+	Not                // not Args[0]
+	Compare            // Args[0] Name Args[1]
+	In                 // Args[0] in Args[1]
+	Is                 // Args[0] is Name
+	Pattern            // Args[0] Name Args[1]: like, matches, contains or under
+	Has                // has Args[0]
+	Call               // Name(Args...): a predicate
+	Some               // some Name in Args[0] (Args[1])
+	All                // all Name in Args[0] (Args[1])
+	History            // Name(Args...): did, completed, count or total
+	Approved           // approved by Name
+	Length             // length(Args[0])
+	Ref                // Name: a field, a define, a value, agent, strings, true or false
+	Context            // context.Name
+	This               // this.Name
+	String             // Name is its content
+	Number             // Name is its digits
+	Duration           // Name is its digits and unit
+	List               // [Args...]
+	Step               // Name, or Name where Args[0]
+)
+
+// An Expr is a condition or a part of one.
+type Expr struct {
+	Span
+	Op   Op
+	Name Name
+	Args []*Expr
+}
+
+// IsWord reports whether e is that bare word.
+func (e *Expr) IsWord(word string) bool { return e.Op == Ref && e.Name.IsWord(word) }
+
+// IsWord reports whether n is that word, without backticks.
+func (n Name) IsWord(word string) bool { return !n.Quoted && n.Name == word }

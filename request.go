@@ -1,0 +1,141 @@
+package deontic
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	jsonv2 "github.com/go-json-experiment/json"
+
+	"github.com/deontic/deontic/internal/engine"
+	"github.com/deontic/deontic/internal/values"
+)
+
+// A Request is an action that an agent proposes.
+//
+// The values in its maps are anything that encodes as JSON. A float64 has lost
+// the digits that it could not hold; to have a model's numbers judged as it wrote
+// them, pass a [json.Number] or a [json.RawMessage], or use [Engine.CheckJSON].
+type Request struct {
+	ActionType  string
+	AgentID     string
+	Proposition map[string]any // the action's arguments
+	Context     map[string]any // what the host knows; never let the model fill it
+}
+
+func (r Request) convert() (request engine.Request) {
+	defer func() {
+		if cause := recover(); cause != nil { // in a value's own MarshalJSON
+			request.Err = fmt.Errorf("a value could not be encoded: %v", cause)
+		}
+	}()
+	request.ActionType, request.AgentID = r.ActionType, r.AgentID
+	c := converter{room: engine.MaxRequestBytes}
+	c.text(r.ActionType)
+	c.text(r.AgentID)
+	request.Proposition, request.Context = c.members(r.Proposition, 2), c.members(r.Context, 2)
+	request.Err = c.err
+	return request
+}
+
+// A converter applies the limits of a JSON request to Go values, and keeps the first error.
+type converter struct {
+	room int
+	err  error
+}
+
+func (c *converter) fail(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+func (c *converter) text(s string) string {
+	if c.room -= len(s) + 1; c.room < 0 {
+		c.fail(engine.ErrTooLarge)
+	} else if !utf8.ValidString(s) {
+		c.fail(errors.New("a string is not UTF-8"))
+	}
+	return s
+}
+
+func (c *converter) members(m map[string]any, depth int) []values.JSON {
+	if len(m) == 0 {
+		return nil
+	}
+	members := make([]values.JSON, 0, len(m))
+	for key, v := range m {
+		members = append(members, c.value(v, depth+1).Named(c.text(key)))
+	}
+	slices.SortFunc(members, func(a, b values.JSON) int { return strings.Compare(a.Key, b.Key) })
+	return members
+}
+
+// value converts v, which would lie at that depth if it were an array or an object.
+func (c *converter) value(v any, depth int) (j values.JSON) {
+	if c.text(""); c.err != nil {
+		return j
+	}
+	switch v := v.(type) {
+	case nil:
+		return j
+	case string:
+		return values.StringJSON(c.text(v))
+	case bool:
+		return values.BoolJSON(v)
+	case int:
+		return values.JSON{Shape: values.JSONNumber, Text: strconv.Itoa(v)}
+	case float64:
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			c.fail(fmt.Errorf("%v is not a JSON number", v))
+		}
+		return values.JSON{Shape: values.JSONNumber, Text: strconv.FormatFloat(v, 'g', -1, 64)}
+	case map[string]any:
+		if j.Shape = values.JSONObject; depth <= values.MaxDepth {
+			j.Items = c.members(v, depth)
+		}
+	case []any:
+		j.Shape = values.JSONArray
+		for i := 0; i < len(v) && depth <= values.MaxDepth && c.err == nil; i++ {
+			j.Items = append(j.Items, c.value(v[i], depth+1))
+		}
+	default:
+		return c.encoded(v, depth)
+	}
+	if depth > values.MaxDepth {
+		c.fail(values.ErrTooDeep)
+	}
+	return j
+}
+
+func (c *converter) encoded(v any, depth int) (j values.JSON) {
+	// Only the second version of the package refuses text that is not UTF-8, where the first would alter it.
+	data, err := jsonv2.Marshal(v, jsonv2.Deterministic(true), jsonv2.WithMarshalers(
+		jsonv2.MarshalFunc(func(n json.Number) ([]byte, error) { return []byte(n), nil })))
+	if c.room -= len(data); err != nil {
+		c.fail(fmt.Errorf("a value could not be encoded: %w", err))
+	} else if c.room < 0 {
+		c.fail(engine.ErrTooLarge)
+	} else if j, err = values.ParseJSON(data); err != nil {
+		c.fail(err)
+	} else if depth-1+height(j) > values.MaxDepth {
+		c.fail(values.ErrTooDeep)
+	}
+	return j
+}
+
+func height(j values.JSON) int {
+	if j.Shape != values.JSONArray && j.Shape != values.JSONObject {
+		return 0
+	}
+	below := 0
+	for _, item := range j.Items {
+		below = max(below, height(item))
+	}
+	return 1 + below
+}

@@ -1,0 +1,95 @@
+package deontic
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/deontic/deontic/internal/conflicts"
+	"github.com/deontic/deontic/internal/engine"
+)
+
+// A Decision is what becomes of a request.
+type Decision string
+
+// The decisions. Only Permitted runs.
+const (
+	Permitted   Decision = "PERMITTED"
+	Forbidden   Decision = "FORBIDDEN"
+	Undecidable Decision = "UNDECIDABLE"
+)
+
+// A Reason says what kind of thing decided a request.
+type Reason string
+
+// The reasons. There are no others.
+const (
+	ExplicitNorm       Reason = "EXPLICIT_NORM"       // a norm permits or forbids it
+	MoralAxiom         Reason = "MORAL_AXIOM"         // an axiom forbids it
+	NoPermission       Reason = "CWA_NO_PERMISSION"   // nothing permits it
+	MissingContext     Reason = "MISSING_CONTEXT"     // it turns on an absent input
+	UnresolvedConflict Reason = "UNRESOLVED_CONFLICT" // a permission and a prohibition both stand
+	InvalidAction      Reason = "INVALID_ACTION"      // it is malformed, or its arguments are not valid
+	NoJurisdiction     Reason = "NO_JURISDICTION"     // no domain declares the action
+	EvaluationTimeout  Reason = "EVALUATION_TIMEOUT"  // the deadline passed
+	InternalError      Reason = "INTERNAL_ERROR"      // the check failed
+)
+
+// A Verdict is the answer to a request. Its sentences are made only when they
+// are asked for. The zero Verdict is undecidable.
+type Verdict struct{ v engine.Verdict }
+
+// Permitted reports whether the action may run.
+func (v Verdict) Permitted() bool { return v.Decision() == Permitted }
+
+// Decision returns what becomes of the request.
+func (v Verdict) Decision() Decision { return cmp.Or(Decision(v.v.Decision), Undecidable) }
+
+// Reason returns what kind of thing decided.
+func (v Verdict) Reason() Reason { return cmp.Or(Reason(v.v.Reason), InternalError) }
+
+// Chain returns the justification: a sentence for each deciding norm, then one
+// for each defeat, or else what is wrong or missing. It is never empty. It may
+// show what a norm protects, so it is for an auditor and not for the model.
+func (v Verdict) Chain() []string { return v.v.Chain() }
+
+// Norms returns the ids of the deciding norms, sorted.
+func (v Verdict) Norms() []string { return v.v.NormsApplied() }
+
+// Missing returns the absent inputs that a [MissingContext] verdict turns on,
+// such as "context.purpose", sorted.
+func (v Verdict) Missing() []string { return slices.Clone(v.v.Missing) }
+
+// String returns the decision, the reason and the chain on one line.
+func (v Verdict) String() string {
+	return string(v.Decision()) + " (" + string(v.Reason()) + "): " + strings.Join(v.Chain(), ". ")
+}
+
+// MarshalJSON writes the verdict as the command line and the server do.
+func (v Verdict) MarshalJSON() ([]byte, error) {
+	v.v.Decision, v.v.Reason = conflicts.Decision(v.Decision()), conflicts.Reason(v.Reason())
+	return json.Marshal(v.v.Report())
+}
+
+// A Proof is a claim and what it rests on.
+type Proof struct {
+	Claim   string  `json:"claim"`
+	Value   string  `json:"value,omitempty"`  // of a norm or a test: "true", "false" or "unknown"
+	Source  string  `json:"source,omitempty"` // of a norm or a test: "file:line"
+	Because []Proof `json:"because,omitempty"`
+}
+
+// Proof returns the tree from the verdict down to each test. Where nothing
+// permits the action, it shows the permissions that came closest. If ctx is done
+// first, the tree ends by saying so.
+func (v Verdict) Proof(ctx context.Context) Proof { return newProof(v.v.Proof(ctx)) }
+
+func newProof(p *engine.Proof) Proof {
+	proof := Proof{Claim: p.Claim, Value: p.Value, Source: p.Source}
+	for _, child := range p.Because {
+		proof.Because = append(proof.Because, newProof(child))
+	}
+	return proof
+}
