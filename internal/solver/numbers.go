@@ -16,7 +16,7 @@ var zero, one = values.Int(0), values.Int(1)
 
 // plainNumber returns a number in span, which is not empty, with few digits and near zero.
 func plainNumber(v *Var, span values.Interval) values.Number {
-	if !v.Fractional {
+	if !v.Fractional || v.sort == wholeSort {
 		n := zero
 		if span.Lo.Exceeds(zero) {
 			n = span.Lo.Whole().At.Add(one)

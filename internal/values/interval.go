@@ -103,6 +103,7 @@ type Ranges []Interval
 
 // Union sorts and merges intervals in place.
 func Union(intervals ...Interval) Ranges {
+	intervals = slices.DeleteFunc(intervals, Interval.Empty)
 	slices.SortFunc(intervals, func(a, b Interval) int { return a.Lo.Cmp(b.Lo) })
 	merged := intervals[:0]
 	for _, i := range intervals {

@@ -169,16 +169,18 @@ func (n Number) Plain() string {
 	return n.Rat().FloatString(n.Decimals())
 }
 
-// String writes n as JSON, with an exponent only in place of a long run of zeros.
+// String writes n as JSON, with an exponent only in place of a long run
+// of zeros or to stay within MaxDigits.
 func (n Number) String() string {
 	const longRun = 30
 	text := n.Plain()
-	if zeros := min(len(text)-len(strings.TrimRight(text, "0")), MaxExponent); zeros > longRun {
+	tooLong := checkNumber(text) != nil
+	if zeros := min(len(text)-len(strings.TrimRight(text, "0")), MaxExponent); zeros > longRun || zeros > 0 && tooLong {
 		return text[:len(text)-zeros] + "e" + strconv.Itoa(zeros)
 	}
 	if sign, fraction, ok := strings.Cut(text, "0."); ok && (sign == "" || sign == "-") {
-		if zeros := min(len(fraction)-len(strings.TrimLeft(fraction, "0")), MaxExponent); zeros > longRun {
-			return sign + "0." + fraction[zeros:] + "e-" + strconv.Itoa(zeros)
+		if shift := min(len(fraction)-len(strings.TrimLeft(fraction, "0"))+1, MaxExponent); shift > longRun+1 || tooLong {
+			return sign + strings.TrimSuffix(fraction[shift-1:shift]+"."+fraction[shift:], ".") + "e-" + strconv.Itoa(shift)
 		}
 	}
 	return text

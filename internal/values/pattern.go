@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -129,6 +130,9 @@ func Like(t *Type, glob string) (*Pattern, error) {
 	if t.Class == Path {
 		wildcards = []string{`\*\*/`, `(?:.*/)?`, `\*\*`, `.*`, `\*`, `[^/]*`, `\?`, `[^/]`}
 	}
+	if t.Class == Email {
+		glob = strings.ToLower(glob)
+	}
 	// A quoted backslash comes first, lest its second half be read as quoting a wildcard.
 	wildcards = append([]string{`\\`, `\\`}, wildcards...)
 	return Matches(`(?s)\A` + strings.NewReplacer(wildcards...).Replace(regexp.QuoteMeta(glob)) + `\z`)
@@ -193,9 +197,19 @@ func underSite(root string) (*Pattern, error) {
 		p.Expr += ":" + port
 	}
 	segments := strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
-	for _, segment := range segments {
-		p.Expr += `/+` + regexp.QuoteMeta(segment)
-		p.Needs = append(p.Needs, []string{"/" + segment})
+	for i, segment := range segments {
+		segments[i] = decodeSigns(segment)
+		p.Expr += `/+`
+		for _, r := range segments[i] {
+			if quoted := regexp.QuoteMeta(string(r)); isPathSign(r) {
+				p.Expr += fmt.Sprintf(`(?:%s|%%%02X)`, quoted, r)
+			} else {
+				p.Expr += quoted
+			}
+		}
+		for _, part := range strings.FieldsFunc("/"+segments[i], isPathSign) {
+			p.Needs = append(p.Needs, []string{part})
+		}
 	}
 	p.Expr += `(?:[/?#]|\z)`
 	p.direct = func(url string) bool {
@@ -205,13 +219,34 @@ func underSite(root string) (*Pattern, error) {
 		}
 		for _, want := range segments {
 			var segment string
-			if segment, rest = cutBefore(strings.TrimLeft(rest, "/"), "/"); segment != want {
+			if segment, rest = cutBefore(strings.TrimLeft(rest, "/"), "/"); decodeSigns(segment) != want {
 				return false
 			}
 		}
 		return true
 	}
 	return p, nil
+}
+
+// isPathSign reports whether a URL's path may hold r either bare or escaped.
+// Servers decode it, so /%40ann is under /@ann.
+func isPathSign(r rune) bool { return strings.ContainsRune("!\"$&'()*+,:;<=>@[]^`{|}", r) }
+
+func decodeSigns(segment string) string {
+	if !strings.Contains(segment, "%") {
+		return segment
+	}
+	var b []byte
+	for i := 0; i < len(segment); i++ {
+		c := segment[i]
+		if c == '%' {
+			if n, _ := strconv.ParseUint(segment[i+1:min(i+3, len(segment))], 16, 8); isPathSign(rune(n)) {
+				c, i = byte(n), i+2
+			}
+		}
+		b = append(b, c)
+	}
+	return string(b)
 }
 
 // size estimates the instructions that re compiles to, without compiling it.

@@ -53,7 +53,9 @@ func normalURL(text string) (string, error) {
 		return "", errors.New("is neither http nor https")
 	}
 	authority, rest := cutBefore(rest, "/?#")
-	if !explicit && (strings.Contains(authority, "@") || strings.HasSuffix(authority, ":")) {
+	// A browser reads http:1 as a scheme and an address, not as a host and a port.
+	name, _, colon := strings.Cut(strings.ToLower(authority), ":")
+	if !explicit && (colon && (name == "http" || name == "https") || strings.Contains(authority, "@") || strings.HasSuffix(authority, ":")) {
 		return "", errors.New("does not start with http://, https:// or a host")
 	}
 	authority, err := normalAuthority(scheme, authority)
@@ -64,6 +66,9 @@ func normalURL(text string) (string, error) {
 	path, sound := normalEscapes(path)
 	if !sound {
 		return "", errors.New("has a % in its path that starts no escape; write %25")
+	}
+	if hasDoubtfulDots(path) {
+		return "", errors.New("has a . or .. in its path that servers read in different ways; write the path without it")
 	}
 	tail, _ = normalEscapes(tail)
 	return scheme + "://" + authority + resolveDots(path) + tail, nil
@@ -199,6 +204,31 @@ func normalEscapes(s string) (normal string, sound bool) {
 		}
 	}
 	return string(b), sound
+}
+
+// hasDoubtfulDots reports whether a dot segment would lead elsewhere on a server
+// that first merges slashes, decodes them, or drops parameters after a semicolon.
+func hasDoubtfulDots(path string) bool {
+	if !strings.Contains(path, ".") {
+		return false
+	}
+	uneven := false // servers disagree on the number of segments so far
+	for segment := range strings.SplitSeq(path[1:], "/") {
+		if segment == ".." && uneven {
+			return true
+		} else if segment == "." || segment == ".." {
+			continue
+		}
+		decoded := strings.ReplaceAll(strings.ReplaceAll(segment, "%2F", "/"), "%5C", "/")
+		for part := range strings.SplitSeq(decoded, "/") {
+			name, _, _ := strings.Cut(part, ";")
+			if name == "." || name == ".." {
+				return true
+			}
+			uneven = uneven || name == "" || decoded != segment
+		}
+	}
+	return false
 }
 
 // resolveDots follows RFC 3986, 5.2.4. Unlike path.Clean it keeps empty segments.
