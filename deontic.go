@@ -25,6 +25,9 @@ func Load(names ...string) (*Engine, error) { return newEngine(domains.Load(name
 
 // LoadFS loads every .deon file in fsys, such as an [embed.FS].
 func LoadFS(fsys fs.FS) (*Engine, error) {
+	if fsys == nil {
+		return nil, errors.New("the file system is nil")
+	}
 	files, err := domains.FindIn(fsys, ".", ".deon", func(name string) string { return name })
 	if err != nil {
 		return nil, err

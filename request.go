@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deontic/deontic/internal/engine"
 	"github.com/deontic/deontic/internal/values"
@@ -18,9 +21,10 @@ import (
 
 // A Request is an action that an agent proposes.
 //
-// The values in its maps are anything that encodes as JSON. A float64 has lost
-// the digits that it could not hold; to have a model's numbers judged as it wrote
-// them, pass a [json.Number] or a [json.RawMessage], or use [Engine.CheckJSON].
+// The values in its maps are anything that encodes as JSON. A nil slice or map is
+// an empty one, and any other nil is absent. A float64 has lost the digits that it
+// could not hold; to have a model's numbers judged as it wrote them, pass a
+// [json.Number] or a [json.RawMessage], or use [Engine.CheckJSON].
 type Request struct {
 	ActionType  string
 	AgentID     string
@@ -90,6 +94,8 @@ func (c *converter) value(v any, depth int) (j values.JSON) {
 		return values.BoolJSON(v)
 	case int:
 		return values.JSON{Shape: values.JSONNumber, Text: strconv.Itoa(v)}
+	case int64:
+		return values.JSON{Shape: values.JSONNumber, Text: strconv.FormatInt(v, 10)}
 	case float64:
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			c.fail(fmt.Errorf("%v is not a JSON number", v))
@@ -113,15 +119,53 @@ func (c *converter) value(v any, depth int) (j values.JSON) {
 	return j
 }
 
+// Only the second version of the package refuses text that is not UTF-8, where the first would alter it.
+var encoding = sync.OnceValue(func() jsonv2.Options {
+	return jsonv2.JoinOptions(jsonv2.Deterministic(true), jsonv2.WithMarshalers(
+		jsonv2.JoinMarshalers(jsonv2.MarshalFunc(encodeNumber), jsonv2.MarshalToFunc(refuseLoop))))
+})
+
+func encodeNumber(n json.Number) ([]byte, error) {
+	if jsontext.Value(n).Kind() != '0' {
+		return nil, fmt.Errorf("%s is not a JSON number", values.Quote(string(n)))
+	}
+	return []byte(n), nil
+}
+
+// refuseLoop catches a cycle of pointers alone, on which the encoder would overflow its stack.
+func refuseLoop(_ *jsontext.Encoder, v any) error {
+	at := reflect.ValueOf(v)
+	for range values.MaxDepth {
+		if at.Kind() != reflect.Pointer && at.Kind() != reflect.Interface {
+			return errors.ErrUnsupported // so it is encoded as usual
+		}
+		at = at.Elem()
+	}
+	return values.ErrTooDeep
+}
+
+// A boundedBuffer stops an encoding at the limit: values that share their parts can encode to any size.
+type boundedBuffer struct {
+	data []byte
+	room int
+}
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if b.room -= len(p); b.room < 0 {
+		return 0, engine.ErrTooLarge
+	}
+	b.data = append(b.data, p...)
+	return len(p), nil
+}
+
 func (c *converter) encoded(v any, depth int) (j values.JSON) {
-	// Only the second version of the package refuses text that is not UTF-8, where the first would alter it.
-	data, err := jsonv2.Marshal(v, jsonv2.Deterministic(true), jsonv2.WithMarshalers(
-		jsonv2.MarshalFunc(func(n json.Number) ([]byte, error) { return []byte(n), nil })))
-	if c.room -= len(data); err != nil {
-		c.fail(fmt.Errorf("a value could not be encoded: %w", err))
-	} else if c.room < 0 {
+	out := boundedBuffer{room: c.room}
+	err := jsonv2.MarshalWrite(&out, v, encoding())
+	if c.room = out.room; c.room < 0 {
 		c.fail(engine.ErrTooLarge)
-	} else if j, err = values.ParseJSON(data); err != nil {
+	} else if err != nil {
+		c.fail(fmt.Errorf("a value could not be encoded: %s", values.Clip(err.Error())))
+	} else if j, err = values.ParseJSON(out.data); err != nil {
 		c.fail(err)
 	} else if depth-1+height(j) > values.MaxDepth {
 		c.fail(values.ErrTooDeep)

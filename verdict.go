@@ -9,6 +9,7 @@ import (
 
 	"github.com/deontic/deontic/internal/conflicts"
 	"github.com/deontic/deontic/internal/engine"
+	"github.com/deontic/deontic/internal/values"
 )
 
 // A Decision is what becomes of a request.
@@ -64,7 +65,7 @@ func (v Verdict) Missing() []string { return slices.Clone(v.v.Missing) }
 
 // String returns the decision, the reason and the chain on one line.
 func (v Verdict) String() string {
-	return string(v.Decision()) + " (" + string(v.Reason()) + "): " + strings.Join(v.Chain(), ". ")
+	return string(v.Decision()) + " (" + string(v.Reason()) + "): " + values.Printable(strings.Join(v.Chain(), ". "))
 }
 
 // MarshalJSON writes the verdict as the command line and the server do.
@@ -84,7 +85,12 @@ type Proof struct {
 // Proof returns the tree from the verdict down to each test. Where nothing
 // permits the action, it shows the permissions that came closest. If ctx is done
 // first, the tree ends by saying so.
-func (v Verdict) Proof(ctx context.Context) Proof { return newProof(v.v.Proof(ctx)) }
+func (v Verdict) Proof(ctx context.Context) Proof {
+	if ctx == nil {
+		ctx = context.Background()
+	}
+	return newProof(v.v.Proof(ctx))
+}
 
 func newProof(p *engine.Proof) Proof {
 	proof := Proof{Claim: p.Claim, Value: p.Value, Source: p.Source}
