@@ -2,6 +2,7 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -34,15 +35,16 @@ const (
 	readTimeout    = 10 * time.Second
 	writeTimeout   = 10 * time.Second // after the check's own time
 	idleTimeout    = time.Minute
-	largeBody      = 64 << 10 // from this size, only a few requests are handled at once
+	largeBody      = 64 << 10 // from this size, only a few bodies are held or judged at once
+	maxLargeBodies = 64
 )
 
 // A Server answers checks by the rules that were loaded last.
 type Server struct {
-	timeout time.Duration
-	rules   atomic.Pointer[rules]
-	large   chan struct{}
-	mux     *http.ServeMux
+	timeout, headerTimeout, readTimeout time.Duration
+
+	rules         atomic.Pointer[rules]
+	held, judging slots // for large bodies
 }
 
 type rules struct {
@@ -50,12 +52,27 @@ type rules struct {
 	stale  error // why newer rules did not load
 }
 
+type slots chan struct{}
+
+// take waits for a slot, and reports whether it got one before ctx was done.
+func (s slots) take(ctx context.Context) bool {
+	select {
+	case s <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (s slots) release() { <-s }
+
 // New returns a server that gives each check at most timeout.
 func New(e *engine.Engine, timeout time.Duration) *Server {
-	s := &Server{timeout: timeout, large: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), mux: http.NewServeMux()}
+	s := &Server{
+		timeout: timeout, headerTimeout: headerTimeout, readTimeout: readTimeout,
+		held: make(slots, maxLargeBodies), judging: make(slots, 2*runtime.GOMAXPROCS(0)),
+	}
 	s.rules.Store(&rules{engine: e})
-	s.mux.HandleFunc("POST /v1/check", s.check)
-	s.mux.HandleFunc("GET /v1/health", s.health)
 	return s
 }
 
@@ -69,11 +86,13 @@ func (s *Server) Reload(e *engine.Engine, err error) {
 
 // Listen binds an address, which must be on loopback: the server has no tokens to check.
 func Listen(ctx context.Context, address string) (net.Listener, error) {
-	host, _, err := net.SplitHostPort(address)
+	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not an address such as 127.0.0.1:8420", values.Quote(address))
 	} else if !isLoopback(host) {
 		return nil, fmt.Errorf("%s is not a loopback address, and beyond loopback checks need tokens, which this release lacks; listen on 127.0.0.1", values.Quote(address))
+	} else if strings.EqualFold(host, "localhost") {
+		address = net.JoinHostPort("127.0.0.1", port) // a resolver might say otherwise
 	}
 	return new(net.ListenConfig).Listen(ctx, "tcp", address)
 }
@@ -86,8 +105,8 @@ func isLoopback(host string) bool {
 // Serve answers on l until ctx is done, and then lets the checks in hand finish.
 func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	h := &http.Server{
-		Handler: s, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout,
-		WriteTimeout: readTimeout + s.timeout + writeTimeout, IdleTimeout: idleTimeout,
+		Handler: s, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: s.headerTimeout, ReadTimeout: s.readTimeout,
+		WriteTimeout: s.readTimeout + s.timeout + writeTimeout, IdleTimeout: idleTimeout, DisableGeneralOptionsHandler: true,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- h.Serve(netutil.LimitListener(l, maxConnections)) }()
@@ -98,18 +117,34 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	}
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), h.WriteTimeout)
 	defer cancel()
-	return h.Shutdown(drain)
+	if err := h.Shutdown(drain); err != nil {
+		return errors.Join(fmt.Errorf("some checks were cut off: %w", err), h.Close())
+	}
+	return nil
 }
 
-// ServeHTTP refuses foreign Host and Origin headers, by which a web page could reach loopback.
+var methods = map[string]string{"/v1/check": http.MethodPost, "/v1/health": http.MethodGet}
+
+// ServeHTTP refuses foreign Host and Origin headers, by which a web page could
+// reach loopback. Every refusal is a verdict, so a client needs to read only one form.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// A client that has closed only its sending half still wants its verdict.
+	r = r.WithContext(context.WithoutCancel(r.Context()))
+	method := methods[r.URL.Path]
 	switch origin := r.Header.Get("Origin"); {
 	case !isLoopback((&url.URL{Host: r.Host}).Hostname()):
 		s.refuse(w, r, http.StatusForbidden, errors.New("its Host header is not a loopback address"))
 	case origin != "" && origin != "http://"+r.Host:
 		s.refuse(w, r, http.StatusForbidden, errors.New("its Origin header is not this server"))
+	case method == "":
+		s.refuse(w, r, http.StatusNotFound, errors.New("its path is neither /v1/check nor /v1/health"))
+	case r.Method != method && (r.Method != http.MethodHead || method != http.MethodGet):
+		w.Header().Set("Allow", method)
+		s.refuse(w, r, http.StatusMethodNotAllowed, fmt.Errorf("%s takes %s", r.URL.Path, method))
+	case method == http.MethodGet:
+		s.health(w)
 	default:
-		s.mux.ServeHTTP(w, r)
+		s.check(w, r)
 	}
 }
 
@@ -122,17 +157,30 @@ func (s *Server) check(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, r, http.StatusBadRequest, err)
 		return
 	}
-	var body []byte
-	err := error(&http.MaxBytesError{})
-	if r.ContentLength <= engine.MaxRequestBytes {
-		body, err = io.ReadAll(syntax.Decode(http.MaxBytesReader(w, r.Body, engine.MaxRequestBytes)))
+	if r.ContentLength > engine.MaxRequestBytes {
+		s.refuse(w, r, http.StatusRequestEntityTooLarge, engine.ErrTooLarge)
+		return
+	}
+	in := syntax.Decode(http.MaxBytesReader(w, r.Body, engine.MaxRequestBytes))
+	var body bytes.Buffer
+	_, err := body.ReadFrom(io.LimitReader(in, largeBody))
+	large := err == nil && body.Len() == largeBody
+	if large {
+		waiting, cancel := context.WithTimeout(r.Context(), s.timeout)
+		defer cancel()
+		if !s.held.take(waiting) {
+			s.giveUp(waiting, w, r)
+			return
+		}
+		defer s.held.release()
+		_, err = body.ReadFrom(in)
 	}
 	switch tooLarge := (*http.MaxBytesError)(nil); {
-	case errors.As(err, &tooLarge):
+	case errors.As(err, &tooLarge), body.Len() > engine.MaxRequestBytes:
 		s.refuse(w, r, http.StatusRequestEntityTooLarge, engine.ErrTooLarge)
 		return
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		s.refuse(w, r, http.StatusBadRequest, fmt.Errorf("its body did not arrive within %s", readTimeout))
+		s.refuse(w, r, http.StatusBadRequest, fmt.Errorf("its body did not arrive within %s", s.readTimeout))
 		return
 	case err != nil:
 		s.refuse(w, r, http.StatusBadRequest, fmt.Errorf("its body could not be read: %w", err))
@@ -140,16 +188,19 @@ func (s *Server) check(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), s.timeout)
 	defer cancel()
-	if len(body) >= largeBody {
-		select {
-		case s.large <- struct{}{}:
-			defer func() { <-s.large }()
-		case <-ctx.Done():
-			s.answer(ctx, w, r, http.StatusOK, &engine.Request{})
+	if large {
+		if !s.judging.take(ctx) {
+			s.giveUp(ctx, w, r)
 			return
 		}
+		defer s.judging.release()
 	}
-	s.answer(ctx, w, r, 0, engine.ParseRequest(body))
+	s.answer(ctx, w, r, 0, engine.ParseRequest(body.Bytes()))
+}
+
+// giveUp answers EVALUATION_TIMEOUT, as any check does once its context is done.
+func (s *Server) giveUp(done context.Context, w http.ResponseWriter, r *http.Request) {
+	s.answer(done, w, r, http.StatusOK, &engine.Request{})
 }
 
 // checkQuery is strict because a misspelt view=model would show a model the whole verdict.
@@ -194,7 +245,7 @@ type health struct {
 	ReloadError string   `json:"reload_error,omitempty"`
 }
 
-func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
+func (s *Server) health(w http.ResponseWriter) {
 	rules := s.rules.Load()
 	h := health{Status: "ok", Digest: rules.engine.Set.Digest}
 	for _, d := range rules.engine.Set.Domains {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/deontic/deontic/internal/conflicts"
@@ -37,12 +38,26 @@ func newModelView(v *engine.Verdict, id string) modelView {
 	if v.Decision == conflicts.Permitted {
 		view.Suggestion = "The action may run."
 	} else if v.Reason == conflicts.InvalidAction {
-		// The context comes from the host, and is not the model's to see or mend.
-		for _, problem := range v.Chain() {
-			if !strings.HasPrefix(problem, "context.") {
-				view.Suggestion += " " + strings.TrimSuffix(problem, "?") + "."
-			}
-		}
+		view.Suggestion = advice(v.Chain())
 	}
 	return view
+}
+
+// advice says what is wrong with the model's own arguments. The context comes
+// from the host, and is not the model's to see or mend.
+func advice(problems []string) string {
+	problems = slices.DeleteFunc(problems, func(problem string) bool {
+		problem = strings.TrimPrefix(problem, "The request is malformed: ")
+		return strings.HasPrefix(problem, "context.") || strings.HasPrefix(problem, "context must ")
+	})
+	if len(problems) == 0 {
+		return "The host sent the guard a faulty context. Do not retry; escalate to a person."
+	}
+	text := suggestions[conflicts.InvalidAction]
+	for _, problem := range problems {
+		if text += " " + problem; !strings.HasSuffix(problem, "?") {
+			text += "."
+		}
+	}
+	return text
 }
