@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -40,6 +41,9 @@ A file or standard input holds one request a line, and each gets a verdict.`,
 			e, err := a.load()
 			if err != nil {
 				return err
+			}
+			if len(args) == 0 && isTerminal(os.Stdin) {
+				fmt.Fprintln(a.stderr, "deontic: type one request a line, as AGENT action(field: value); Ctrl-D ends")
 			}
 			for c, err := range a.requests(append(args, "-")[0]) {
 				if err != nil {
@@ -78,22 +82,18 @@ func (a *app) check(ctx context.Context, e *engine.Engine, c cases.Case, explain
 // always one at least: input with none in it must not end as if all were permitted.
 func (a *app) requests(arg string) iter.Seq2[cases.Case, error] {
 	return func(yield func(cases.Case, error) bool) {
-		var in io.Reader
+		in := a.stdin
 		switch text := strings.TrimSpace(arg); {
 		case arg == "-":
-			in = a.stdin
 		case strings.HasPrefix(text, "{") || strings.HasPrefix(text, "["):
-			if in = strings.NewReader(text); !strings.Contains(text, "\n{") {
-				yield(cases.Case{Request: cases.ParseJSON([]byte(text))}, nil)
-				return
-			}
+			yield(cases.Case{Request: cases.ParseJSON([]byte(text))}, nil)
+			return
+		case !isFileName(arg):
+			yield(cases.Case{Request: cases.ParseCall(arg)}, nil)
+			return
 		default:
 			f, err := os.Open(arg)
-			isFileName := !strings.ContainsAny(arg, " \t\n(") || slices.Contains([]string{".json", ".jsonl", ".ndjson"}, filepath.Ext(arg))
-			if err != nil && !isFileName {
-				yield(cases.Case{Request: cases.ParseCall(arg)}, nil)
-				return
-			} else if errors.Is(err, fs.ErrNotExist) {
+			if errors.Is(err, fs.ErrNotExist) {
 				err = fmt.Errorf("%s is not a file, and not a request such as 'AGENT action(field: value)'", values.Quote(arg))
 			}
 			if err != nil {
@@ -103,9 +103,13 @@ func (a *app) requests(arg string) iter.Seq2[cases.Case, error] {
 			defer f.Close()
 			in = f
 		}
-		empty := true
 		// A program that feeds requests one by one waits for each verdict.
-		for c, err := range cases.Read(in, func() { _ = a.out.Flush() }) {
+		idle := func() { _ = a.out.Flush() }
+		if isRegular(in) {
+			idle = nil
+		}
+		empty := true
+		for c, err := range cases.Read(in, idle) {
 			if empty = false; !yield(c, err) {
 				return
 			}
@@ -114,6 +118,26 @@ func (a *app) requests(arg string) iter.Seq2[cases.Case, error] {
 			yield(cases.Case{Request: &engine.Request{Err: errors.New("the input is empty")}}, nil)
 		}
 	}
+}
+
+// isFileName goes by spelling alone, so that no file in the working directory can stand in for a request.
+func isFileName(arg string) bool {
+	switch {
+	case filepath.IsAbs(arg), strings.HasPrefix(arg, "."), slices.Contains([]string{".json", ".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(arg))):
+		return true
+	case strings.Contains(arg, "("):
+		return false
+	}
+	return strings.ContainsAny(arg, `/\`) || !strings.ContainsFunc(arg, unicode.IsSpace)
+}
+
+func isRegular(r io.Reader) bool {
+	f, ok := r.(fs.File)
+	if !ok {
+		return false
+	}
+	info, err := f.Stat()
+	return err == nil && info.Mode().IsRegular()
 }
 
 func (a *app) compileCommand() *cobra.Command {
@@ -140,6 +164,10 @@ verdict(Decision, Reason), norm_applied(Norm) and missing(Input).`,
 						return fmt.Errorf("--request takes one request, and line %d holds another", c.Line)
 					}
 					request = c.Request
+				}
+				if err := e.Check(cmd.Context(), request).Malformed; err != nil {
+					fmt.Fprintln(a.stderr, "deontic: the request is malformed:", values.Printable(err.Error()))
+					a.status = exitUndecided
 				}
 			}
 			var program strings.Builder

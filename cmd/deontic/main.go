@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -64,10 +65,12 @@ Exit status: 0 permitted, passed or proved; 1 forbidden, failed or refuted;
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
+	a.strictHelp(root)
 	root.AddCommand(a.checkCommand(), a.testCommand(), a.compileCommand(), a.serveCommand())
 	root.SetArgs(args)
 	err := root.ExecuteContext(context.Background())
 	if err != nil {
+		a.json = a.json || slices.Contains(args, "--json") // parsing stops at a bad flag
 		a.report(err)
 	}
 	if flushErr := a.out.Flush(); flushErr != nil && err == nil {
@@ -79,13 +82,36 @@ Exit status: 0 permitted, passed or proved; 1 forbidden, failed or refuted;
 	return a.status
 }
 
+// strictHelp keeps help from passing for success where it was not all that was
+// asked for: in check -d DOMAIN "$request", a request of "-h" must not exit with 0.
+func (a *app) strictHelp(root *cobra.Command) {
+	show := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		if show(cmd, args); len(a.domains) > 0 {
+			a.status = exitUsage
+		}
+	})
+	root.SetHelpCommand(&cobra.Command{
+		Use:   "help [COMMAND]",
+		Short: "Describe a command",
+		RunE: func(_ *cobra.Command, args []string) error {
+			cmd, _, err := root.Find(args)
+			if err != nil {
+				return err
+			}
+			cmd.InitDefaultHelpFlag()
+			return cmd.Help()
+		},
+	})
+}
+
 func (a *app) domainFlag(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVarP(&a.domains, "domain", "d", nil, "a .deon file, a folder of them or a bundled domain's `name`; may repeat")
+	cmd.Flags().StringArrayVarP(&a.domains, "domain", "d", nil, "the `name` of a .deon file, a folder of them or a bundled domain; may repeat")
 }
 
 func (a *app) engineFlags(cmd *cobra.Command) {
 	a.domainFlag(cmd)
-	cmd.Flags().StringVar(&a.engine, "engine", "plan", "`plan`, or mangle for the reference evaluator")
+	cmd.Flags().StringVar(&a.engine, "engine", "plan", "the evaluator's `name`: plan, or mangle for the reference")
 	cmd.Flags().DurationVar(&a.timeout, "timeout", 5*time.Second, "the time for one check, after which it is UNDECIDABLE")
 }
 
@@ -117,7 +143,7 @@ type errorJSON struct {
 func (a *app) report(err error) {
 	list := []errorJSON{{Message: err.Error()}}
 	if errs := syntax.Errors(nil); errors.As(err, &errs) {
-		fmt.Fprintln(a.stderr, errs.Error())
+		fmt.Fprintln(a.stderr, printableLines(errs.Error()))
 		list = errorsJSON(errs)
 	} else {
 		fmt.Fprintln(a.stderr, "deontic:", printableLines(err.Error()))

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -67,8 +68,12 @@ func printableLines(text string) string {
 
 // writeJSON prints one line. Its only errors are the printer's, which the last Flush reports.
 func writeJSON[T any](p *printer, value T) {
-	_ = json.MarshalWrite(p, value, jsontext.AllowInvalidUTF8(true))
-	_ = p.WriteByte('\n')
+	data, _ := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+	// JSON lets some control characters and line separators stand. Their escapes mean the same.
+	if slices.ContainsFunc(data, func(c byte) bool { return c > '~' }) {
+		data = []byte(values.Printable(string(data)))
+	}
+	_, _ = p.Write(append(data, '\n'))
 }
 
 func statusOf(decision conflicts.Decision) int {
@@ -83,8 +88,11 @@ func statusOf(decision conflicts.Decision) int {
 }
 
 func (p *printer) verdict(r engine.Report, place string) {
-	p.line("%s  %s  %s  %s", p.paint(styleOfStatus[statusOf(r.Decision)], string(r.Decision)), r.Reason,
-		strings.TrimSpace(r.AgentID+" "+r.ActionType), p.paint(faint, place))
+	who := strings.TrimSpace(r.AgentID + " " + r.ActionType)
+	if who != "" {
+		who += "  "
+	}
+	p.line("%s  %s  %s%s", p.paint(styleOfStatus[statusOf(r.Decision)], string(r.Decision)), r.Reason, who, p.paint(faint, place))
 	for _, sentence := range r.Chain {
 		p.line("  %s", sentence)
 	}

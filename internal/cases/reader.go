@@ -3,10 +3,13 @@
 package cases
 
 // A stream is JSON Lines, but people also save one request over several lines.
-// A line that leaves a bracket open, and ends where a printer would break it,
-// takes in the following lines until the bracket closes or a line starts with
-// "{". If the whole is not JSON, each of its lines is judged alone, so one broken
-// line never costs another its verdict.
+// A line that holds only an opening bracket, as printers write it, takes in the
+// following lines until the bracket closes or a line starts a new request.
+//
+// In a file, so does a line that was wrapped by hand after a comma or a bracket;
+// if the whole is not JSON, each of its lines is judged alone. From a pipe such
+// a line is refused at once: it may have been cut short, and its sender may be
+// waiting for the verdict.
 
 import (
 	"bufio"
@@ -16,6 +19,8 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -31,12 +36,21 @@ type Case struct {
 	Text []byte
 }
 
-// Read yields each request in r, and ends with an error only if r fails. It calls
-// idle, if that is not nil, whenever it may have to wait for input.
+// Read yields each request in r, and ends with an error only if r fails. If the
+// sender may be waiting for verdicts, idle is not nil, and is called before each read.
 func Read(r io.Reader, idle func()) iter.Seq2[Case, error] {
 	return func(yield func(Case, error) bool) {
-		in := bufio.NewReaderSize(syntax.Decode(waiter{r, idle}), 64<<10)
-		var g gathering
+		in := bufio.NewReaderSize(waiter{r, idle}, 64<<10)
+		// Decode waits for three bytes, which a short first line lacks.
+		if first, err := in.Peek(1); errors.Is(err, io.EOF) {
+			return
+		} else if err != nil {
+			yield(Case{}, err)
+			return
+		} else if first[0] >= 0xfe {
+			in = bufio.NewReader(syntax.Decode(in))
+		}
+		g := gathering{wrapping: idle == nil}
 		for number := 1; ; number++ {
 			line, err := readLine(in)
 			ready := g.add(line, number)
@@ -75,7 +89,7 @@ func readLine(in *bufio.Reader) ([]byte, error) {
 	var line []byte
 	for {
 		part, err := in.ReadSlice('\n')
-		if len(line) <= engine.MaxRequestBytes+len("\r\n") {
+		if len(line) <= engine.MaxRequestBytes+len("\ufeff\r\n") {
 			line = append(line, part...)
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
@@ -86,22 +100,29 @@ func readLine(in *bufio.Reader) ([]byte, error) {
 
 // A gathering is the lines of a request that is not complete yet.
 type gathering struct {
-	text  []byte
-	first int
-	depth int
+	wrapping bool // lines may be wrapped by hand
+	text     []byte
+	first    int
+	depth    int
 }
 
+var errWrapped = errors.New(`the JSON ends too soon; in a pipe a request takes one line, unless its first holds only "{"`)
+
 func (g *gathering) add(line []byte, number int) (ready []Case) {
-	if g.text != nil && bytes.HasPrefix(line, []byte("{")) {
+	trimmed := bytes.TrimSpace(line)
+	if bytes.HasPrefix(line, []byte("{")) || isCall(trimmed) {
 		ready = g.flush()
 	}
-	trimmed := bytes.TrimSpace(line)
 	if g.text == nil {
-		if len(trimmed) == 0 && len(line) <= engine.MaxRequestBytes {
-			return ready
-		}
-		if len(trimmed) == 0 || !opens(trimmed[0]) || !opens(trimmed[len(trimmed)-1]) && trimmed[len(trimmed)-1] != ',' || nesting(line) <= 0 {
+		switch last := len(trimmed) - 1; {
+		case len(line) > engine.MaxRequestBytes:
 			return append(ready, parseLine(line, number))
+		case last < 0:
+			return ready
+		case !opens(trimmed[0]) || !opens(trimmed[last]) && trimmed[last] != ',' || nesting(line) <= 0:
+			return append(ready, parseLine(line, number))
+		case last > 0 && !g.wrapping:
+			return append(ready, Case{&engine.Request{Err: errWrapped}, number, line})
 		}
 		g.first = number
 	}
@@ -135,7 +156,7 @@ func nesting(line []byte) (depth int) {
 
 func (g *gathering) flush() (ready []Case) {
 	whole := *g
-	if *g = (gathering{}); whole.text == nil {
+	if *g = (gathering{wrapping: g.wrapping}); whole.text == nil {
 		return nil
 	}
 	lines := bytes.Split(whole.text, []byte("\n"))
@@ -151,9 +172,19 @@ func (g *gathering) flush() (ready []Case) {
 	return ready
 }
 
+func isCall(trimmed []byte) bool {
+	return bytes.HasSuffix(trimmed, []byte(")")) && !opens(trimmed[0]) && trimmed[0] != '#'
+}
+
 func parseLine(line []byte, number int) Case {
-	if trimmed := bytes.TrimSpace(line); bytes.HasSuffix(trimmed, []byte(")")) && !opens(trimmed[0]) && trimmed[0] != '#' {
+	trimmed := bytes.TrimSpace(line)
+	first, _ := utf8.DecodeRune(trimmed)
+	switch {
+	case isCall(trimmed):
 		return Case{ParseCall(string(line)), number, line}
+	case unicode.IsLetter(first) && len(line) <= engine.MaxRequestBytes:
+		// Without its parentheses, a line that was cut short would be another request.
+		return Case{&engine.Request{Err: errors.New(`it is neither a JSON object nor AGENT action(field: value, ...), which ends in ")"`)}, number, line}
 	}
 	return Case{ParseJSON(line), number, line}
 }
