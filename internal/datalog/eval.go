@@ -47,42 +47,6 @@ func Compile(clauses []Clause) (*Program, error) {
 	return p, err
 }
 
-// NegativeCycle returns the places of rules that make a predicate depend on its own negation, or nil.
-func NegativeCycle(clauses []Clause) []int {
-	rules := map[string][]int{}
-	for i, c := range clauses {
-		if c.Body != nil {
-			rules[c.Head.Predicate] = append(rules[c.Head.Predicate], i)
-		}
-	}
-	var path func(from, to string, seen map[string]bool) ([]int, bool)
-	path = func(from, to string, seen map[string]bool) ([]int, bool) {
-		if from == to || seen[from] {
-			return nil, from == to
-		}
-		seen[from] = true
-		for _, i := range rules[from] {
-			for _, a := range clauses[i].Body {
-				if rest, ok := path(a.Predicate, to, seen); ok {
-					return append([]int{i}, rest...), true
-				}
-			}
-		}
-		return nil, false
-	}
-	for i, c := range clauses {
-		for _, a := range c.Body {
-			if !a.Negated {
-				continue
-			}
-			if rest, ok := path(a.Predicate, c.Head.Predicate, map[string]bool{}); ok {
-				return append([]int{i}, rest...)
-			}
-		}
-	}
-	return nil
-}
-
 // Facts is a set of facts. It is read-only, and so safe for concurrent use.
 type Facts struct{ store factstore.FactStore }
 
@@ -164,17 +128,26 @@ func compareConstants(a, b Term) int {
 // A meteredStore ends a run by panicking: Mangle takes no context, and swallows a store's errors.
 type meteredStore struct {
 	factstore.FactStore
-	limits Limits
-	steps  int
+	limits           Limits
+	steps, lastPulse int
 }
 
 type halt struct{ err error }
 
-func (s *meteredStore) step() {
-	if s.steps++; s.steps == s.limits.Steps {
-		panic(halt{ErrTooLarge})
+// step counts a look at a, and more for long text, which is hashed and matched.
+func (s *meteredStore) step(a ast.Atom) {
+	s.steps++
+	if s.limits.Steps > 0 {
+		for _, t := range a.Args {
+			text, _ := StringOf(t)
+			s.steps += len(text) / 64
+		}
+		if s.steps >= s.limits.Steps {
+			panic(halt{ErrTooLarge})
+		}
 	}
-	if s.steps%256 == 0 && s.limits.Pulse != nil {
+	if s.steps-s.lastPulse >= 256 && s.limits.Pulse != nil {
+		s.lastPulse = s.steps
 		if err := s.limits.Pulse(); err != nil {
 			panic(halt{err})
 		}
@@ -182,26 +155,39 @@ func (s *meteredStore) step() {
 }
 
 func (s *meteredStore) Add(a ast.Atom) bool {
-	s.step()
+	s.step(a)
 	return s.FactStore.Add(a)
 }
 
 func (s *meteredStore) Contains(a ast.Atom) bool {
-	s.step()
+	s.step(a)
 	return s.FactStore.Contains(a)
 }
 
 func (s *meteredStore) GetFacts(query ast.Atom, found func(ast.Atom) error) error {
-	s.step()
+	s.step(query)
 	// The store would scan all facts with the same first argument.
-	if !slices.ContainsFunc(query.Args, func(t Term) bool { _, ok := t.(ast.Constant); return !ok }) {
+	if !slices.ContainsFunc(query.Args, func(t Term) bool { return !isConstant(t) }) {
 		if s.FactStore.Contains(query) {
 			return found(query)
 		}
 		return nil
 	}
-	return s.FactStore.GetFacts(query, func(a ast.Atom) error {
-		s.step()
+	// The store goes by the first constant alone, and would pass over the facts that differ later unseen.
+	first, wide := slices.IndexFunc(query.Args, isConstant), query
+	if first >= 0 && slices.ContainsFunc(query.Args[first+1:], isConstant) {
+		wide.Args = slices.Repeat([]Term{Var("_")}, len(query.Args))
+		wide.Args[first] = query.Args[first]
+	}
+	return s.FactStore.GetFacts(wide, func(a ast.Atom) error {
+		if s.step(a); !factstore.Matches(query.Args, a.Args) {
+			return nil
+		}
 		return found(a)
 	})
+}
+
+func isConstant(t Term) bool {
+	_, ok := t.(ast.Constant)
+	return ok
 }

@@ -3,8 +3,12 @@ package datalog
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"codeberg.org/TauCeti/mangle-go/ast"
 	"codeberg.org/TauCeti/mangle-go/parse"
@@ -14,6 +18,9 @@ import (
 const (
 	maxClauseBytes = 16 << 10
 	maxBrackets    = 200
+	maxArguments   = 16
+	maxVariables   = 32
+	maxAtoms       = 100
 )
 
 // An Error is a fault at some bytes of a clause's text.
@@ -31,7 +38,14 @@ var stringTests = []string{":string:contains", ":string:ends_with", ":string:mat
 // atom as the head, and declares is true. The error is an *Error.
 func ParseClause(text string) (c Clause, declares bool, err error) {
 	whole := func(err error) error { return &Error{0, len(text), err.Error()} }
-	if len(text) > maxClauseBytes || brackets(text) > maxBrackets {
+	brackets := 0
+	if len(text) <= maxClauseBytes {
+		if c, ok := plainFact(text); ok {
+			return c, false, nil
+		}
+		text, brackets = tidy(text)
+	}
+	if len(text) > maxClauseBytes || brackets > maxBrackets {
 		return c, false, whole(fmt.Errorf("this clause is past the limit of %d KiB and %d brackets; split it", maxClauseBytes>>10, maxBrackets))
 	}
 	unit, err := parseUnit(text)
@@ -48,7 +62,10 @@ func ParseClause(text string) (c Clause, declares bool, err error) {
 		}
 		return Clause{Head: fromAtom(decls[0].DeclaredAtom)}, true, nil
 	}
-	if c, err = fromClause(unit.Clauses[0]); err != nil {
+	if c, err = fromClause(unit.Clauses[0]); err == nil {
+		err = c.checkSize()
+	}
+	if err != nil {
 		return c, false, whole(err)
 	}
 	return c, false, nil
@@ -78,8 +95,67 @@ func parseUnit(text string) (unit parse.SourceUnit, err error) {
 	return parse.Unit(strings.NewReader(text))
 }
 
-func brackets(text string) int {
-	return strings.Count(text, "(") + strings.Count(text, "[") + strings.Count(text, "{") + strings.Count(text, "<")
+// IsPlainFact reports whether ParseClause reads text without Mangle's parser, which is far slower.
+func IsPlainFact(text string) bool {
+	_, ok := plainFact(text)
+	return ok
+}
+
+// plainFact reads a fact on one line, of whole numbers and strings without escapes.
+func plainFact(text string) (c Clause, ok bool) {
+	name, rest, _ := strings.Cut(text, "(")
+	odd := func(r rune) bool { return r > 'z' || r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	if name == "" || name[0] < 'a' || strings.ContainsFunc(name, odd) || strings.ContainsAny(rest, "\\\r\n") || !utf8.ValidString(rest) {
+		return c, false
+	}
+	for more := true; more && len(c.Head.Args) < maxArguments; rest, more = strings.CutPrefix(rest, ",") {
+		rest = strings.TrimLeft(rest, " ")
+		var arg Term
+		if inside, quoted := strings.CutPrefix(rest, `"`); quoted {
+			inside, rest, _ = strings.Cut(inside, `"`)
+			arg = String(inside)
+		} else {
+			digits := rest[:len(rest)-len(strings.TrimLeft(rest, "-0123456789"))]
+			n, err := strconv.ParseInt(digits, 10, 64)
+			if err != nil {
+				return Clause{}, false
+			}
+			arg, rest = Int(n), rest[len(digits):]
+		}
+		if c.Head.Args = append(c.Head.Args, arg); rest == ")." {
+			return NewAtom(name, c.Head.Args...).If(), true
+		}
+	}
+	return Clause{}, false
+}
+
+// tidy turns comments and white space into spaces, byte for byte, and counts the
+// opening brackets outside strings. To Mangle a carriage return ends no comment.
+func tidy(text string) (tidied string, brackets int) {
+	b := []byte(text)
+	var quote rune
+	escaped, comment := false, false
+	for i, r := range text {
+		switch {
+		case escaped:
+			escaped = false
+		case quote != 0:
+			if escaped = r == '\\'; r == quote {
+				quote = 0
+			}
+		case r == '\u0085' || r == '\u2028' || r == '\u2029':
+			comment = false // not every editor breaks the line here, so it is left to be refused
+		case comment || r == '#' || unicode.IsSpace(r):
+			comment = (comment || r == '#') && r != '\n' && r != '\r'
+			_, size := utf8.DecodeRuneInString(text[i:])
+			copy(b[i:i+size], "    ")
+		case strings.ContainsRune("\"'`", r):
+			quote = r
+		case strings.ContainsRune("([{<", r):
+			brackets++
+		}
+	}
+	return string(b), brackets
 }
 
 // syntaxError finds the place of the first of Mangle's "line:column message" errors.
@@ -91,7 +167,7 @@ func syntaxError(text string, err error) error {
 	}
 	_, message, _ := strings.Cut(first, " ")
 	message, _, _ = strings.Cut(message, " expecting {")
-	at := len(text) - 1
+	at := max(0, len(text)-1)
 	for i, r := range text {
 		if line == 1 {
 			if column--; column < 0 {
@@ -104,12 +180,14 @@ func syntaxError(text string, err error) error {
 	}
 	if strings.Contains(message, "'<EOF>'") || strings.Contains(message, "missing '.'") || !strings.HasSuffix(text, ".") {
 		message = "a clause ends with a full stop (after a /name, put a space before it)"
+	} else if strings.HasPrefix(message, "mismatched") && strings.HasSuffix(strings.TrimSpace(text[:at]), ")") {
+		message += `; a full stop, a comma or ":-" may be missing before it`
 	}
 	end := at + 1
 	for end < len(text) && text[end]&0xc0 == 0x80 {
 		end++
 	}
-	return &Error{at, end, "this is not a Mangle clause: " + message}
+	return &Error{at, min(end, len(text)), "this is not a Mangle clause: " + message}
 }
 
 func fromAtom(a ast.Atom) Atom { return NewAtom(a.Predicate.Symbol, a.Args...) }
@@ -158,12 +236,21 @@ func admit(a Atom) error {
 				a.Predicate, len(a.Args), strings.Join(stringTests, ", "))
 		}
 	}
+	if a.Predicate == ":string:matches" {
+		// Mangle keeps each pattern for good, and looks at it only when a row reaches it.
+		expr, ok := StringOf(a.Args[1])
+		if !ok {
+			return errors.New("the pattern of :string:matches is a string in quotes")
+		} else if _, err := regexp.Compile(expr); err != nil {
+			return fmt.Errorf("this pattern is not valid: %w", err)
+		}
+	}
 	for _, t := range a.Args {
 		c, constant := t.(ast.Constant)
 		_, variable := t.(ast.Variable)
 		switch {
 		case !constant && !variable:
-			return fmt.Errorf("%s makes a new value, and a block that does so might never end; state the values as facts", t)
+			return fmt.Errorf("%.60s makes a new value, and a block that does so might never end; state the values as facts", t)
 		case constant && c.Type != ast.StringType && c.Type != ast.NumberType && c.Type != ast.NameType:
 			return errors.New("a constant is a string, a whole number or a /name; Mangle does not compare decimals exactly, so scale them to whole numbers")
 		}
@@ -201,7 +288,35 @@ func (c Clause) withoutAliases() Clause {
 			}
 		}
 	}
+	if len(c.Body) == 0 {
+		c.Body = nil
+	}
 	return c
+}
+
+// checkSize bounds the memory of one row.
+func (c Clause) checkSize() error {
+	arguments := len(c.Head.Args)
+	for _, a := range c.Body {
+		arguments = max(arguments, len(a.Args))
+	}
+	if arguments > maxArguments || len(c.Body) > maxAtoms || c.Variables() > maxVariables {
+		return fmt.Errorf("this clause is past the limit of %d atoms, %d variables and %d arguments an atom; split it", maxAtoms, maxVariables, maxArguments)
+	}
+	return nil
+}
+
+// Variables returns the number of different variables in c.
+func (c Clause) Variables() int {
+	seen := map[Term]bool{}
+	for _, a := range c.Body {
+		for _, t := range a.Args {
+			if named(t) {
+				seen[t] = true
+			}
+		}
+	}
+	return len(seen)
 }
 
 func (c Clause) checkBound() error {

@@ -15,8 +15,11 @@ import (
 const (
 	maxClauses    = 100_000
 	maxRules      = 2_000
-	maxFacts      = 500_000
-	maxFactsSteps = 5_000_000
+	maxRuleBytes  = 512 << 10 // of all but plain facts
+	maxFacts      = 200_000
+	maxFactsSteps = 600_000
+	// A rule with more variables or arguments than this lowers the last two in proportion.
+	usualWidth = 4
 )
 
 // blocks is the text of the author's clauses.
@@ -29,22 +32,28 @@ type blocks struct {
 func (c *checker) readDatalog(decls []*syntax.Datalog, prefix string) *blocks {
 	b, before := &blocks{}, len(*c.errs)
 	var texts []syntax.Span
-	for _, d := range slices.Backward(decls) {
-		b.first, texts = d.Part(0, len("datalog")), append(slices.Clone(d.Clauses), texts...)
+	for i, d := range decls {
+		if texts = append(texts, d.Clauses...); i == 0 {
+			b.first = d.Part(0, len("datalog"))
+		}
 	}
 	if len(texts) > maxClauses {
 		c.errorf(texts[maxClauses], "the datalog blocks are past the limit of %d clauses", maxClauses)
 		panic(exhausted{})
 	}
 	var clauses []datalog.Clause
-	rules := 0
+	rules, ruleBytes := 0, 0
 	for _, at := range texts {
+		if !datalog.IsPlainFact(at.Text()) {
+			if ruleBytes += len(at.Text()); ruleBytes > maxRuleBytes {
+				c.errorf(at, "the datalog blocks are past the limit of %d KiB, apart from facts of numbers and strings without escapes", maxRuleBytes>>10)
+				panic(exhausted{})
+			}
+		}
 		clause, declares, err := datalog.ParseClause(at.Text())
 		if bad := (*datalog.Error)(nil); errors.As(err, &bad) {
 			c.errorf(at.Part(bad.Start, bad.End), "%s", bad.Message)
-			for word := range strings.FieldsFuncSeq(at.Text(), func(r rune) bool { return strings.ContainsRune("(),.! \t\r\n", r) }) {
-				c.doubtful[word] = true
-			}
+			c.doubt(at.Text())
 			continue
 		}
 		if head := clause.Head; c.relations[head.Predicate] == nil {
@@ -62,7 +71,7 @@ func (c *checker) readDatalog(decls []*syntax.Datalog, prefix string) *blocks {
 	}
 	for i, clause := range clauses {
 		for _, a := range append([]datalog.Atom{clause.Head}, clause.Body...) {
-			if !a.IsBuiltin() {
+			if r := c.relations[a.Predicate]; !a.IsBuiltin() && (r == nil || r.Arity != len(a.Args)) {
 				c.relation(nameIn(b.places[i], a.Predicate), len(a.Args))
 			}
 		}
@@ -79,6 +88,16 @@ func (c *checker) readDatalog(decls []*syntax.Datalog, prefix string) *blocks {
 	}
 	b.faulty = len(*c.errs) > before || len(c.doubtful) > 0
 	return b
+}
+
+// doubt notes what a broken clause may have defined. With its bracket lost, a name runs into the next.
+func (c *checker) doubt(clause string) {
+	for word := range strings.FieldsFuncSeq(clause, func(r rune) bool { return strings.ContainsRune("(),.! \t\r\n", r) }) {
+		c.doubtful[word] = true
+	}
+	for end := range min(len(clause), 100) {
+		c.doubtful[clause[:end]] = true
+	}
 }
 
 // nameIn finds a predicate's name in the text of a clause, since Mangle keeps no positions.
@@ -102,7 +121,7 @@ func (c *checker) relation(name syntax.Name, arity int) *Relation {
 	if r == nil {
 		c.unknown("predicate", name, keysAnd(c.relations, "length"), "give it a fact or a rule in a datalog block")
 	} else if r.Arity != arity {
-		c.errorf(name.Span, "%s takes %d arguments, not %d", r.Name, r.Arity, arity).Note(r.At, "it is defined here")
+		c.once("arity "+r.Name, name.Span, "%s takes %d arguments, not %d", r.Name, r.Arity, arity).Note(r.At, "it is defined here")
 		return nil
 	}
 	return r
@@ -136,12 +155,19 @@ func (c *checker) runDatalog(b *blocks) {
 	if b.faulty || len(c.Relations) == 0 {
 		return
 	}
-	program, err := datalog.Compile(c.Clauses)
+	width := usualWidth
+	for _, clause := range c.Clauses {
+		if clause.Body != nil {
+			width = max(width, clause.Variables(), len(clause.Head.Args))
+		}
+	}
+	limits := datalog.Limits{Facts: maxFacts * usualWidth / width, Steps: maxFactsSteps * usualWidth / width}
+	program, err := datalog.Compile(datalog.RecursionFirst(c.Clauses))
 	if err == nil {
-		c.Facts, err = program.Run(nil, nil, datalog.Limits{Facts: maxFacts, Steps: maxFactsSteps})
+		c.Facts, err = program.Run(nil, nil, limits)
 	}
 	if errors.Is(err, datalog.ErrTooLarge) {
-		c.errorf(b.first, "the datalog blocks are past the limit of %d facts and %d steps; narrow their rules", maxFacts, maxFactsSteps)
+		c.errorf(b.first, "the datalog blocks are past the limit of %d facts and %d steps; narrow their rules, and let each recur only once", limits.Facts, limits.Steps)
 		return
 	} else if err != nil {
 		c.errorf(b.first, "the datalog blocks cannot be evaluated: %s (comparisons take whole numbers, and string tests strings)", values.Clip(err.Error()))
@@ -185,12 +211,17 @@ func (c *checker) checkColumn(r *Relation, column int, b *blocks) {
 		}
 	}
 	checked := map[datalog.Term]bool{}
+	c.spend((len(types)-1)*(len(r.Rows)+len(r.uses))/16, r.At)
 	for _, row := range r.Rows {
 		constant := row[column]
 		if checked[constant] || slices.ContainsFunc(types, func(t *values.Type) bool { _, ok := ValueOf(t, constant); return ok }) {
 			continue
 		}
 		checked[constant] = true
+		if s, _ := datalog.StringOf(constant); c.unknowns[s] != nil {
+			continue // the slip is in the declaration of that value
+		}
+		c.spend(len(c.Clauses)/64, r.At)
 		t, shown := types[0], datalog.Show(constant)
 		cure := "; write a value of that type"
 		if s, ok := datalog.StringOf(constant); !ok && !t.IsNumeric() {

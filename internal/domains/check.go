@@ -29,7 +29,9 @@ type checker struct {
 	errs     *syntax.Errors
 	room     *int
 	doubtful map[string]bool
-	unknowns map[[2]string]*syntax.Error
+	unknowns map[string]*syntax.Error // by name
+	reported map[string]bool
+	unranked bool // some outranks is lost
 
 	types     map[string]*values.Type
 	valueOf   map[string]*values.Type // a type that has a value of that name
@@ -52,7 +54,7 @@ type exhausted struct{}
 func check(name string, files []*syntax.File, prefix string, room *int, errs *syntax.Errors) (d *Domain) {
 	d = &Domain{Name: name, Subject: map[string]*Subject{}}
 	c := &checker{
-		Domain: d, errs: errs, room: room, doubtful: map[string]bool{}, unknowns: map[[2]string]*syntax.Error{},
+		Domain: d, errs: errs, room: room, doubtful: map[string]bool{}, unknowns: map[string]*syntax.Error{}, reported: map[string]bool{},
 		types: map[string]*values.Type{}, valueOf: map[string]*values.Type{}, targets: map[string]*Target{},
 		context: map[string]*Field{}, codes: map[string]*Code{}, defines: map[string]*syntax.Define{},
 		relations: map[string]*Relation{}, lists: map[*values.Type]*values.Type{},
@@ -128,16 +130,34 @@ func (c *checker) twice(what string, name syntax.Name, first syntax.Span) {
 	c.errorf(name.Span, "the %s %s is declared twice; rename or remove one", what, values.Quote(name.Name)).Note(first, "it is first declared here")
 }
 
+// once is errorf for a fault that shows in many places. All but the first go unreported.
+func (c *checker) once(fault string, at syntax.Span, format string, args ...any) *syntax.Error {
+	if c.reported[fault] {
+		return &syntax.Error{}
+	}
+	c.reported[fault] = true
+	return c.errorf(at, format, args...)
+}
+
 // unknown reports a name that is not declared. The cure is for when no candidate is close.
 func (c *checker) unknown(what string, name syntax.Name, candidates iter.Seq[string], cure string) {
-	key := [2]string{what, name.Name}
-	if first := c.unknowns[key]; first != nil {
-		if first.Span != name.Span && !slices.ContainsFunc(first.Notes, func(n syntax.Note) bool { return n.Span == name.Span }) {
-			first.Note(name.Span, "it is used here too")
-		}
-	} else if !c.doubtful[name.Name] {
-		c.unknowns[key] = c.errorf(name.Span, "unknown %s %s%s", what, values.Quote(name.Name), cmp.Or(syntax.Hint(name.Name, candidates), "; "+cure))
+	if !c.excused(name) {
+		c.unknowns[name.Name] = c.errorf(name.Span, "unknown %s %s%s", what, values.Quote(name.Name), cmp.Or(syntax.Hint(name.Name, candidates), "; "+cure))
 	}
+}
+
+// excused reports whether an unknown name needs no error of its own. Ask before gathering candidates.
+func (c *checker) excused(name syntax.Name) bool {
+	first := c.unknowns[name.Name]
+	if first != nil && first.Span != name.Span && !slices.ContainsFunc(first.Notes, func(n syntax.Note) bool { return n.Span == name.Span }) {
+		first.Note(name.Span, "it is used here too")
+	}
+	return first != nil || c.doubtful[name.Name]
+}
+
+// some lists the first of names, as many as a message has room for.
+func some(names []string) string {
+	return values.Clip(strings.Join(names[:min(len(names), 100)], ", "))
 }
 
 func (c *checker) spend(work int, at syntax.Span) {
@@ -212,10 +232,14 @@ func (c *checker) closure(links [][]link, verb string, name func(int32) string) 
 	visit = func(step link) {
 		node := step.to
 		onPath[node], path = true, append(path, step)
+		if len(path)*len(path) > 2*maxWork { // a chain this long is past the limit, and the stack would grow first
+			c.spend(maxWork+1, step.at)
+		}
 		all := []int32{node}
 		for _, l := range links[node] {
 			if onPath[l.to] {
 				cycle := append(slices.Clone(path[slices.IndexFunc(path, func(p link) bool { return p.to == l.to }):]), l)
+				c.spend(len(cycle), l.at)
 				var names []string
 				for _, p := range cycle {
 					names = append(names, name(p.to))
@@ -280,12 +304,15 @@ func (c *checker) declareCodes(decls []*syntax.Code) {
 		for _, name := range d.Outranks {
 			if lower := c.codes[name.Name]; lower == nil {
 				c.unknown("code", name, maps.Keys(c.codes), `declare it with "code"`)
+				c.unranked = true
 			} else {
 				c.Codes[i].Direct, links[i] = append(c.Codes[i].Direct, lower), append(links[i], link{lower.Index, name.Span})
 			}
 		}
 	}
+	before := len(*c.errs)
 	for i, below := range c.closure(links, "outranks", func(i int32) string { return c.Codes[i].Name }) {
 		c.Codes[i].below = below
 	}
+	c.unranked = c.unranked || len(*c.errs) > before
 }

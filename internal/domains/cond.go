@@ -49,7 +49,8 @@ type Cond struct {
 	Alike *Alike
 	At    syntax.Span
 
-	size int // its nodes, with every define written out
+	size   int // its nodes, with every define written out
+	reused bool
 }
 
 // Alike stands for one test, wherever it is written.

@@ -123,7 +123,7 @@ type expansion struct {
 func (c *checker) expand(define *syntax.Define, use *syntax.Expr, s *scope) *Cond {
 	key := expansion{define, s.target, s.where}
 	if cond := c.expanded[key]; cond != nil && len(s.items) == 0 {
-		cond.walkTests(func(test *Cond) { test.Alike.uses++ })
+		cond.reuse()
 		return cond
 	}
 	if i := slices.Index(s.defines, define); i >= 0 {
@@ -132,14 +132,14 @@ func (c *checker) expand(define *syntax.Define, use *syntax.Expr, s *scope) *Con
 			names = append(names, d.Name.Name)
 		}
 		slices.Sort(names)
-		if id := [2]string{"cycle", strings.Join(names, ", ")}; c.unknowns[id] == nil {
-			c.unknowns[id] = c.errorf(use.Span, "the define %s uses itself (a cycle of %s); recursion belongs in a datalog block", values.Quote(define.Name.Name), id[1])
-		}
+		c.once("cycle "+strings.Join(names, ", "), use.Span, "the define %s uses itself (a cycle of %s); recursion belongs in a datalog block",
+			values.Quote(define.Name.Name), some(names))
 		return &Cond{At: use.Span}
 	} else if len(s.defines) >= syntax.MaxNesting {
 		c.errorf(use.Span, "defines are nested past the limit of %d levels; make them flatter", syntax.MaxNesting)
 		panic(exhausted{})
 	}
+	c.spend(1+len(define.Text())/32, use.Span)
 	before := len(*c.errs)
 	s.defines = append(s.defines, define)
 	cond := c.cond(define.Cond, s)
@@ -156,14 +156,16 @@ func (c *checker) expand(define *syntax.Define, use *syntax.Expr, s *scope) *Con
 	return cond
 }
 
-// walkTests visits the tests of c that have an Alike, but not those in its defines, which were visited on their own.
-func (c *Cond) walkTests(visit func(*Cond)) {
-	if c.Alike != nil {
-		visit(c)
-	} else if c.Op != Define {
-		for _, arg := range c.Args {
-			arg.walkTests(visit)
-		}
+// reuse marks the tests of c as used more than once, which is all that an Evaluator asks.
+func (c *Cond) reuse() {
+	if c.reused {
+		return
+	}
+	if c.reused = true; c.Alike != nil {
+		c.Alike.uses++
+	}
+	for _, arg := range c.Args {
+		arg.reuse()
 	}
 }
 
@@ -288,9 +290,9 @@ func (c *checker) is(cond *Cond, e *syntax.Expr) bool {
 	group, ok := t.Groups[e.Name.Name]
 	if rank, isValue := t.Rank[e.Name.Name]; isValue {
 		group, ok = values.Between(rank, rank), true
-	} else if !ok {
+	} else if !ok && !c.excused(e.Name) {
 		names := append(slices.Sorted(maps.Keys(t.Groups)), t.Names...)
-		c.unknown("group", e.Name, slices.Values(names), t.Name+" has "+values.Clip(strings.Join(names, ", ")))
+		c.unknown("group", e.Name, slices.Values(names), t.Name+" has "+some(names))
 	}
 	cond.Op, cond.Ranges = InRanges, values.Ranges{group}
 	return ok
@@ -350,7 +352,7 @@ func (c *checker) pattern(cond *Cond, e *syntax.Expr) bool {
 		}[t.Class])
 		return false
 	}
-	c.spend((c.solver.Steps-before+len(key.text))/100+cond.Pattern.Size()/4, literal.Span)
+	c.spend((c.solver.Steps-before)/20+len(key.text)/100+cond.Pattern.Size(), literal.Span)
 	c.patterns[key] = cond.Pattern
 	return true
 }

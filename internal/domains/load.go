@@ -21,6 +21,12 @@ import (
 // MaxBytes is the limit on the size of all the files that are loaded together.
 const MaxBytes = 16 << 20
 
+// The limits on the search of a folder, which links can make endless.
+const (
+	maxFolderDepth = 32
+	maxEntries     = 50_000
+)
+
 //go:embed bundled
 var bundled embed.FS
 
@@ -63,13 +69,20 @@ func Find(name, extension string) ([]File, error) {
 // FindIn returns the files with that extension at any depth below dir, through
 // links, but not those whose name or folder starts with a dot.
 func FindIn(fsys fs.FS, dir, extension string, rename func(string) string) ([]File, error) {
-	const maxDepth = 32
-	if strings.Count(dir, "/") > maxDepth {
-		return nil, fmt.Errorf("%s is nested past the limit of %d folders; does a link lead back up?", rename(dir), maxDepth)
+	room := maxEntries
+	return findIn(fsys, dir, extension, rename, &room)
+}
+
+func findIn(fsys fs.FS, dir, extension string, rename func(string) string, room *int) ([]File, error) {
+	if strings.Count(dir, "/") > maxFolderDepth {
+		return nil, fmt.Errorf("%s is nested past the limit of %d folders; does a link lead back up?", rename(dir), maxFolderDepth)
 	}
 	entries, err := fs.ReadDir(fsys, dir)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", rename(dir), err)
+	}
+	if *room -= len(entries); *room < 0 {
+		return nil, fmt.Errorf("%s takes the search past the limit of %d files and folders; name a smaller folder", rename(dir), maxEntries)
 	}
 	var files []File
 	for _, entry := range entries {
@@ -78,12 +91,15 @@ func FindIn(fsys fs.FS, dir, extension string, rename func(string) string) ([]Fi
 			continue
 		}
 		if info, err := fs.Stat(fsys, name); err == nil && info.IsDir() {
-			more, err := FindIn(fsys, name, extension, rename)
+			more, err := findIn(fsys, name, extension, rename, room)
 			if err != nil {
 				return nil, err
 			}
 			files = append(files, more...)
 		} else if strings.EqualFold(path.Ext(name), extension) {
+			if err == nil && !info.Mode().IsRegular() { // a pipe would block for good
+				return nil, fmt.Errorf("%s is not an ordinary file", rename(name))
+			}
 			files = append(files, File{rename(name), func() (fs.File, error) { return fsys.Open(name) }})
 		}
 	}
@@ -106,26 +122,26 @@ func Load(names ...string) (*Set, error) {
 	return LoadFiles(files)
 }
 
-// LoadFiles is Load for files that have been found. A file that is named twice counts once.
+// LoadFiles is Load for files that have been found. A file that comes twice, by any name, counts once.
 func LoadFiles(files []File) (*Set, error) {
 	var sources []*syntax.Source
 	seen, room := map[string]bool{}, MaxBytes
 	for _, file := range files {
-		abs, err := filepath.Abs(file.Name)
-		if err == nil && seen[abs] {
-			continue
-		}
-		seen[abs] = true
 		text, err := read(file, room+1)
 		if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", file.Name, err)
 		}
-		sources = append(sources, syntax.NewSource(file.Name, text))
 		if room -= len(text); room < 0 {
-			break
+			return nil, tooLarge(file.Name)
+		} else if !seen[text] {
+			seen[text], sources = true, append(sources, syntax.NewSource(file.Name, text))
 		}
 	}
 	return Compile(sources...)
+}
+
+func tooLarge(name string) error {
+	return fmt.Errorf("%s takes the domain files past the limit of %d MiB", name, MaxBytes>>20)
 }
 
 func read(file File, limit int) (string, error) {
@@ -146,7 +162,7 @@ func Compile(sources ...*syntax.Source) (*Set, error) {
 	room := MaxBytes
 	for _, source := range sources {
 		if room -= len(source.Text); room < 0 {
-			return nil, fmt.Errorf("%s takes the domain files past the limit of %d MiB", source.Name, MaxBytes>>20)
+			return nil, tooLarge(source.Name)
 		}
 	}
 	var errs syntax.Errors
@@ -159,15 +175,57 @@ func Compile(sources ...*syntax.Source) (*Set, error) {
 	if errs.Full() || byDomain[""] != nil && len(sources) > 1 {
 		return nil, errs.Err()
 	}
-	set := &Set{Actions: map[string]*Target{}, Digest: digest(sources)}
-	room = maxWork
+	before := len(errs)
+	set := checkAll(byDomain, &errs)
+	if len(errs) > before {
+		errs = blameDomainName(byDomain, errs, before)
+	}
+	if err := errs.Err(); err != nil {
+		return nil, err
+	}
+	set.Digest = digest(sources)
+	return set, nil
+}
+
+// blameDomainName returns errs or, if two domains with close names have fewer errors as one, says so.
+func blameDomainName(byDomain map[string][]*syntax.File, errs syntax.Errors, syntactic int) syntax.Errors {
+	names := slices.Sorted(maps.Keys(byDomain))
+	size := map[string]int{} // the slip is likelier in the smaller
+	for name, files := range byDomain {
+		for _, file := range files {
+			size[name] += len(file.Decls)
+		}
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return size[a] - size[b] })
+	for _, name := range names[:min(len(names), 100)] {
+		meant := syntax.Closest(name, slices.Values(names))
+		if meant == "" {
+			continue
+		}
+		merged, fewer := maps.Clone(byDomain), slices.Clone(errs[:syntactic])
+		merged[meant] = slices.Concat(byDomain[meant], byDomain[name])
+		delete(merged, name)
+		if checkAll(merged, &fewer); len(fewer) >= len(errs) {
+			break
+		}
+		fewer.Add(byDomain[name][0].Domain.Span, "the domain %s does not load on its own; did you mean %s?", values.Quote(name), values.Quote(meant)).
+			Note(byDomain[meant][0].Domain.Span, "files merge only if they name the same domain")
+		return fewer
+	}
+	return errs
+}
+
+func checkAll(byDomain map[string][]*syntax.File, errs *syntax.Errors) *Set {
+	set, room := &Set{Actions: map[string]*Target{}}, maxWork
 	for i, name := range slices.Sorted(maps.Keys(byDomain)) {
 		prefix := "own:"
 		if len(byDomain) > 1 {
 			prefix = fmt.Sprintf("own%d:", i+1)
 		}
-		d := check(name, byDomain[name], prefix, &room, &errs)
-		set.Domains = append(set.Domains, d)
+		d := check(name, byDomain[name], prefix, &room, errs)
+		if set.Domains = append(set.Domains, d); room < 0 {
+			break
+		}
 		for _, t := range d.Targets {
 			if other := set.Actions[t.Name]; t.Action && other != nil {
 				errs.Add(t.At, "the action %s belongs to the domain %s already; load one of the two, or rename it", values.Quote(t.Name), other.Domain.Name).
@@ -177,10 +235,7 @@ func Compile(sources ...*syntax.Source) (*Set, error) {
 			}
 		}
 	}
-	if err := errs.Err(); err != nil {
-		return nil, err
-	}
-	return set, nil
+	return set
 }
 
 func digest(sources []*syntax.Source) string {

@@ -82,6 +82,8 @@ func (c *checker) norm(n *Norm) {
 			for _, id := range clause.IDs {
 				c.override(n, id)
 			}
+			slices.SortFunc(n.Overrides, func(a, b *Norm) int { return cmp.Compare(a.ID, b.ID) })
+			n.Overrides = slices.Compact(n.Overrides)
 		case !s.timed:
 			s.timed = true
 			c.errorf(word.Span, "%q is not supported yet: duties over time need sessions, which this release does not keep", word.Name)
@@ -115,6 +117,7 @@ func (c *checker) override(n *Norm, id syntax.ID) {
 		c.errorf(id.Span, "%s is an axiom, and nothing overrides an axiom", values.Quote(id.Name.Name))
 	case c.codes[code] == nil:
 		c.unknown("code", id.Code, maps.Keys(c.codes), `declare it with "code"`)
+	case other == nil && c.excused(id.Name):
 	case other == nil:
 		cure := "the code " + code + " has none of that name"
 		var names []string
@@ -127,31 +130,22 @@ func (c *checker) override(n *Norm, id syntax.ID) {
 		}
 		c.unknown("norm", id.Name, slices.Values(names), cure)
 	case other.Code != n.Code && !n.Code.Outranks(other.Code):
-		if !c.reported("code") {
+		if !c.unranked {
 			c.errorf(id.Span, "%s cannot override %s, as %s does not outrank %s; say that it does, or move the norm", n.ID, other.ID, n.Code.Name, code)
 		}
 	case other.Forbids() == n.Forbids():
 		c.errorf(id.Span, "%s cannot override %s: only a permission and a prohibition can be opposed", n.ID, other.ID).
 			Note(other.Decl.Name.Span, "it says %q", other.Mode)
-	case !slices.Contains(n.Overrides, other):
+	default:
 		n.Overrides = append(n.Overrides, other)
 	}
 }
 
-// reported reports whether some name of that sort was unknown.
-func (c *checker) reported(what string) bool {
-	for key := range c.unknowns {
-		if key[0] == what {
-			return true
-		}
-	}
-	return false
-}
-
 // means splits a sentence at its {placeholders}. Braces around anything but a name are text.
 func (c *checker) means(e *syntax.Expr, s *scope) []Phrase {
+	const maxPlaceholders = 100
 	var phrases []Phrase
-	text, start := e.Name.Name, 0
+	text, start, sought := e.Name.Name, 0, 0
 	for at := 0; at < len(text); at++ {
 		if text[at] != '{' {
 			continue
@@ -168,8 +162,13 @@ func (c *checker) means(e *syntax.Expr, s *scope) []Phrase {
 		if !syntax.IsPlain(ref.Name.Name) && s.target.Field(ref.Name.Name) == nil && c.context[ref.Name.Name] == nil {
 			continue
 		}
-		if i := strings.Index(e.Text(), "{"+inner+"}"); i >= 0 && len(phrases) < 100 {
-			ref.Span = e.Part(i+1, i+1+len(inner))
+		if sought++; sought <= maxPlaceholders {
+			if i := strings.Index(e.Text(), "{"+inner+"}"); i >= 0 {
+				ref.Span = e.Part(i+1, i+1+len(inner))
+			}
+		} else {
+			c.errorf(e.Span, "this sentence is past the limit of %d placeholders; shorten it", maxPlaceholders)
+			break
 		}
 		ref.Name.Span = ref.Span
 		if term, ok := c.mustTerm(ref, s); ok {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/deontic/deontic/internal/syntax"
 	"github.com/deontic/deontic/internal/values"
@@ -43,7 +42,7 @@ func (c *checker) lookup(e *syntax.Expr, s *scope) (Term, bool) {
 		return Term{Origin: FromAgent, Of: values.StringType, Name: "agent"}, true
 	case e.IsWord("strings"):
 		return Term{Origin: FromStrings, Of: stringList, Name: "strings"}, true
-	case f != nil:
+	case f != nil && !e.IsWord("true") && !e.IsWord("false"):
 		return Term{Slot: f.Slot, Field: f, Of: f.Type, Name: f.Name}, true
 	}
 	return Term{}, false
@@ -86,13 +85,13 @@ func (c *checker) mustTerm(e *syntax.Expr, s *scope) (term Term, ok bool) {
 }
 
 func (c *checker) unknownField(name syntax.Name, s *scope) {
-	if s.target.broken {
+	if s.target.broken || c.excused(name) {
 		return
 	}
 	fields := s.target.fieldNames()
 	cure := s.target.Name + " has no fields"
 	if len(fields) > 0 {
-		cure = s.target.Name + " has " + values.Clip(strings.Join(fields, ", "))
+		cure = s.target.Name + " has " + some(fields)
 	}
 	if c.context[name.Name] != nil {
 		cure = "did you mean " + values.Quote("context."+name.Name) + "?"
@@ -124,13 +123,15 @@ func (c *checker) literal(e *syntax.Expr, t *values.Type, s *scope) (values.Valu
 			c.errorf(e.Span, `%s is a group of %s, and a group is not a value; test it with "is %s"`, values.Quote(name), t.Name, syntax.Spell(name))
 			return values.Value{}, false
 		} else if _, ok := t.Rank[name]; !ok {
-			c.unknown("value", e.Name, keysAnd(t.Rank, s.fieldNames()...), t.Name+" has "+values.Clip(strings.Join(t.Names, ", ")))
+			if (s == nil || !s.target.broken || e.Op != syntax.Ref) && !c.excused(e.Name) {
+				c.unknown("value", e.Name, keysAnd(t.Rank, s.fieldNames()...), t.Name+" has "+some(t.Names))
+			}
 			return values.Value{}, false
 		}
 	case isBool:
 		j.Shape = values.JSONBool
 	case e.Op == syntax.Ref && t.Class != values.Any && (t != values.StringType || c.Subject[name] == nil && c.valueOf[name] == nil):
-		if s == nil || !s.target.broken {
+		if (s == nil || !s.target.broken) && !c.excused(e.Name) {
 			cure := "expected " + t.Shape().String() + " or a field"
 			if t.IsText() {
 				cure = "text goes in double quotes"

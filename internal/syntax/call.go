@@ -9,6 +9,9 @@ import (
 	"github.com/deontic/deontic/internal/values"
 )
 
+// maxCallBytes keeps a call below maxTokens.
+const maxCallBytes = 1 << 20
+
 // ParseCall reads the short form of a request into its JSON form.
 //
 //	call     = name name [ "(" [ argument { "," argument } ] ")" ]
@@ -18,13 +21,16 @@ import (
 func ParseCall(text string) (values.JSON, error) {
 	if !utf8.ValidString(text) {
 		return values.JSON{}, errors.New("it is not UTF-8")
+	} else if len(text) > maxCallBytes {
+		return values.JSON{}, errors.New("it is past the limit of 1 MiB for the short form; send it as JSON")
 	}
 	var errs Errors
 	p := newParser(NewSource("", text), &errs)
 	proposition := values.JSON{Shape: values.JSONObject, Key: "proposition"}
 	context := values.JSON{Shape: values.JSONObject, Key: "context"}
 	var agent, action string
-	p.try(func() {
+	p.mending = true // one reading is enough, as the first error ends it
+	p.attempt(func() {
 		agent, action = p.dotted("an agent"), p.dotted("an action")
 		if p.accept("(") {
 			p.list(")", func() {
@@ -56,9 +62,12 @@ func (p *parser) dotted(what string) string {
 	if p.token.kind == tokenString {
 		return p.advance().text
 	}
-	parts := []string{p.name(what).Name}
-	for p.token.Start == p.last.End && p.accept(".") {
-		parts = append(parts, p.name(what).Name)
+	var parts []string
+	for more := true; more; more = p.token.Start == p.last.End && p.accept(".") {
+		if !p.token.isName() {
+			p.expected(what)
+		}
+		parts = append(parts, p.advance().text)
 	}
 	return strings.Join(parts, ".")
 }

@@ -1,9 +1,6 @@
 package syntax
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 var (
 	comparisons  = []string{"==", "!=", "<", "<=", ">", ">="}
@@ -20,9 +17,7 @@ func (p *parser) chain(op Op, word string, operand func() *Expr) *Expr {
 	start := p.token.Span
 	first := operand()
 	more := func() bool {
-		if !p.token.newLine {
-			p.slip("and", "or", "per") // per is listed lest it pass for a slip
-		}
+		p.slipOnLine("and", "or")
 		return p.accept(word)
 	}
 	if !more() {
@@ -38,7 +33,7 @@ func (p *parser) chain(op Op, word string, operand func() *Expr) *Expr {
 
 func (p *parser) negation() *Expr {
 	start := p.token.Span
-	switch {
+	switch p.slipAtTest(); {
 	case p.atPrefix("not"):
 		defer p.nest()()
 		p.advance()
@@ -55,18 +50,73 @@ func (p *parser) negation() *Expr {
 	return e
 }
 
-// atPrefix reports whether word is a keyword here, and not a field that a test starts with.
+// atPrefix reports whether word, "not" or "has", is a keyword here and not a field that a test starts with.
 func (p *parser) atPrefix(word string) bool {
 	if !p.token.is(word) {
 		return false
 	}
-	next := p.peek(1)
-	if next.kind == tokenSign {
-		return word == "not" && !slices.Contains(comparisons, next.text)
+	switch next := p.peek(1); {
+	case next.kind == tokenSign || next.kind == tokenEnd:
+		return word == "not" && next.is("(")
+	case p.atOperator(1):
+		return next.is("is") && (p.atOperator(2) || p.endsTest(2) && !p.endsTest(3))
 	}
-	operator := next.is("in") && p.peek(2).is("[") ||
-		next.kind == tokenWord && slices.Contains(patternWords, next.text) && p.peek(2).kind == tokenString
-	return !operator
+	return word == "not" || !p.endsTest(1) || p.endsTest(2)
+}
+
+// atOperator reports whether the token n ahead is the operator of a test, with its operand after it.
+func (p *parser) atOperator(n int) bool {
+	t, next := p.peek(n), p.peek(n+1)
+	return t.isAny(comparisons) || t.is("in") && next.is("[") || t.is("is") && next.isName() ||
+		t.isAny(patternWords) && next.kind == tokenString
+}
+
+// endsTest reports whether the token n ahead can follow a whole test.
+func (p *parser) endsTest(n int) bool {
+	switch t, next := p.peek(n), p.peek(n+1); {
+	case t.kind == tokenEnd, t.is(")"), t.is("}"):
+		return true
+	case t.is("means"), t.is("source"):
+		return next.kind == tokenString
+	case t.is("within"):
+		return next.kind == tokenDuration
+	case t.is("datalog"):
+		return next.is("{")
+	case t.is("norm"):
+		return next.isName() && p.peek(n+2).is(":")
+	case t.is("and"), t.is("or"), t.is("when"), t.is("unless"):
+		return next.is("(") || next.kind != tokenSign && next.kind != tokenEnd
+	default:
+		return (t.is("since") || t.isAny(clauseWords) || t.isAny(declWords)) && next.isName()
+	}
+}
+
+// atQuantifier tells "all x in list (" from a field called all.
+func (p *parser) atQuantifier() bool {
+	if !p.token.is("some") && !p.token.is("all") || !p.peek(1).isName() || !p.peek(3).isName() {
+		return false
+	}
+	in, body, field := p.peek(2).is("in"), p.peek(4).is("(") || p.peek(4).is("."), p.endsTest(1) || p.atOperator(1)
+	return in && body || p.mending && !field && (in || body)
+}
+
+// slipAtTest mends the first word of a test, if what follows shows that it is no field.
+func (p *parser) slipAtTest() {
+	if !p.mending {
+		return
+	}
+	switch next := p.peek(1); {
+	case next.newLine:
+	case next.is("(") && p.peek(3).is(")") && p.peek(4).isAny(comparisons):
+		p.slip("length", "count")
+	case next.is("(") && p.peek(2).isName() && p.atOperator(3):
+		p.slip("not")
+	case !next.isName() || p.atOperator(1) || p.endsTest(1):
+	case p.peek(2).is("in") && !p.peek(3).is("["):
+		p.slip("some", "all")
+	case p.atOperator(2) || p.endsTest(2) || p.peek(2).is("."):
+		p.slip("not", "has", "approved")
+	}
 }
 
 func (p *parser) test() *Expr {
@@ -74,7 +124,7 @@ func (p *parser) test() *Expr {
 	case p.atPrefix("has"):
 		p.advance()
 		return &Expr{Op: Has, Args: []*Expr{p.ref()}}
-	case (p.token.is("some") || p.token.is("all")) && p.peek(1).isName() && p.peek(2).is("in") && !p.peek(3).is("["):
+	case p.atQuantifier():
 		return p.quantifier()
 	case p.token.is("approved") && p.peek(1).is("by"):
 		p.advance()
@@ -84,15 +134,21 @@ func (p *parser) test() *Expr {
 		return p.call()
 	}
 	left := p.term()
-	if !p.token.newLine && !slices.Contains(clauseWords, p.token.text) && !p.token.is("and") && !p.token.is("or") {
-		p.slip(testWords...)
+	if p.mending {
+		inOrIs := "is"
+		if p.peek(1).is("[") {
+			inOrIs = "in"
+		}
+		if !p.token.isAny(testWords) {
+			p.slipOnLine(append([]string{"and", "or", inOrIs}, patternWords...)...)
+		}
 	}
 	switch operator := (Name{Span: p.token.Span, Name: p.token.text}); {
 	case p.token.is("="):
 		p.fail(p.token.Span, `a comparison is written "=="`)
 	case p.token.is("not") && !p.token.newLine:
 		p.fail(p.token.Span, `"not" goes before the whole test: not %s %s ...`, left.Text(), p.peek(1).text)
-	case p.token.kind == tokenSign && slices.Contains(comparisons, p.token.text):
+	case p.token.isAny(comparisons):
 		p.advance()
 		return &Expr{Op: Compare, Name: operator, Args: []*Expr{left, p.term()}}
 	case p.accept("in"):
@@ -101,11 +157,11 @@ func (p *parser) test() *Expr {
 		}
 		return &Expr{Op: In, Args: []*Expr{left, p.value()}}
 	case p.accept("is"):
-		if p.token.is("not") && p.peek(1).isName() && !p.peek(1).newLine {
+		if p.mending && p.token.is("not") && p.peek(1).isName() && !p.peek(1).newLine && !p.endsTest(1) {
 			p.fail(p.token.Span, `"not" goes before the whole test: not %s is %s`, left.Text(), p.peek(1).text)
 		}
 		return &Expr{Op: Is, Name: p.name("a group or a role"), Args: []*Expr{left}}
-	case p.token.kind == tokenWord && slices.Contains(patternWords, p.token.text):
+	case p.token.isAny(patternWords):
 		p.advance()
 		return &Expr{Op: Pattern, Name: operator, Args: []*Expr{left, p.literal(tokenString, String, "a string")}}
 	}
@@ -154,7 +210,7 @@ func (p *parser) term() *Expr {
 		return &Expr{Span: start.Through(p.last), Op: Length, Args: []*Expr{of}}
 	case p.atFunction():
 		return p.history()
-	case p.token.isName():
+	case p.atName():
 		return p.ref()
 	}
 	return p.value()
@@ -192,7 +248,7 @@ func (p *parser) step() *Expr {
 
 // ref = NAME | "context." NAME | "this." NAME | "strings"
 func (p *parser) ref() *Expr {
-	if p.peek(1).is(".") {
+	if p.mending && p.peek(1).is(".") {
 		p.slip("context", "this")
 	}
 	name := p.name("a field")
@@ -214,7 +270,7 @@ func (p *parser) ref() *Expr {
 func (p *parser) value() *Expr {
 	start := p.token.Span
 	switch {
-	case p.token.isName():
+	case p.atName():
 		return &Expr{Span: start, Op: Ref, Name: p.name("a value")}
 	case p.token.kind == tokenString:
 		return p.literal(tokenString, String, "")

@@ -12,7 +12,7 @@ func (p *parser) decl() Decl {
 		p.fail(p.token.Span, "a file holds one domain; move this one to a file of its own")
 	}
 	p.slip(declWords...)
-	if p.token.kind != tokenWord || !slices.Contains(declWords, p.token.text) {
+	if !p.token.isAny(declWords) {
 		p.expected("a declaration (" + strings.Join(declWords, ", ") + ")")
 	}
 	if p.token.is("datalog") {
@@ -23,7 +23,7 @@ func (p *parser) decl() Decl {
 		return p.typeDecl(first)
 	case "role", "agent":
 		d := &SubjectDecl{Agent: first.is("agent"), Name: p.name("a name")}
-		if p.accept("is") {
+		if p.slipOnLine("is"); p.accept("is") {
 			d.Is = p.names("a role")
 		}
 		p.atEnd("is")
@@ -77,7 +77,7 @@ func (p *parser) typeDecl(first token) Decl {
 
 // member = NAME [ "{" member { "," member } "}" ]
 func (p *parser) member() Member {
-	if p.token.newLine && p.atDecl() {
+	if p.onNewLine() && p.atDecl() {
 		p.expected("a value")
 	}
 	m := Member{Name: p.name("a value")}
@@ -105,7 +105,7 @@ func (p *parser) targetDecl(first token) Decl {
 			d.Fields = append(d.Fields, f)
 		})
 	}
-	if p.accept("is") {
+	if p.slipOnLine("is"); p.accept("is") {
 		d.Is = p.names("an activity")
 	}
 	if p.slip("where"); p.accept("where") {
@@ -141,11 +141,12 @@ func (p *parser) datalog() Decl {
 	if !p.token.is("{") {
 		p.expected(`"{"`)
 	}
-	resume := p.scanner
+	brace := p.token.Span
 	clauses, closed := p.clauses(&p.file.Comments)
 	if !closed {
-		p.scanner = resume
-		p.fail(p.token.Span, `this datalog block is not closed; end it with "}"`)
+		p.token.End = int32(p.at)
+		p.advance()
+		p.fail(brace, `this datalog block is not closed; end it with "}"`)
 	}
 	p.token.Span = p.span(p.at - 1)
 	p.advance()
@@ -162,15 +163,21 @@ func (p *parser) code(first token) Decl {
 	if p.slip("outranks"); p.accept("outranks") {
 		d.Outranks = p.names("a code")
 	}
-	brace := p.token.Span
 	if p.atNorm() {
-		p.errs.Add(p.last, `expected "{" after %s`, values.Quote(p.last.Text()))
+		p.report(p.last, `expected "{" after %s`, values.Quote(p.last.Text()))
 	} else {
 		p.expect("{")
 	}
+	d.Span = first.Through(p.last)
+	return d
+}
+
+// norms reads the body of a code, in which each norm may fail on its own.
+func (p *parser) norms(d *Code) {
+	brace, lost := p.last, false
 	for !p.accept("}") && !p.errs.Full() {
 		if p.token.kind == tokenEnd || p.atDecl() {
-			if len(p.file.Doubtful) == 0 {
+			if !lost {
 				e := p.errs.Add(brace, `the code %s is not closed; add "}" after its last norm`, values.Quote(d.Name.Name))
 				if p.token.kind != tokenEnd {
 					e.Note(p.token.Span, "only norms stand inside a code")
@@ -179,15 +186,19 @@ func (p *parser) code(first token) Decl {
 			p.file.Doubtful[""] = true
 			break
 		}
-		p.try(func() {
+		var n *Norm
+		// A broken norm may have taken the closing brace with it.
+		lost = !p.try(func() {
 			first := p.token
 			p.expect("norm")
 			first.text = "norm"
-			d.Norms = append(d.Norms, p.norm(first))
+			n = p.norm(first)
 		})
+		if !lost {
+			d.Norms = append(d.Norms, n)
+		}
 	}
-	d.Span = first.Through(p.last)
-	return d
+	d.Span = d.Through(p.last)
 }
 
 // norm = ("norm" | "axiom" | "invariant") NAME ":" subject mode target { clause }
@@ -198,15 +209,12 @@ func (p *parser) norm(first token) *Norm {
 	n.Mode = p.mode(first)
 	n.Target = p.targetName(`an action, an activity or "anything"`)
 	for {
-		if !p.peek(2).is(":") || !p.token.newLine { // else a misspelt "norm"
-			p.slipAmongClauses()
-		}
-		if p.token.kind != tokenWord || !slices.Contains(clauseWords, p.token.text) {
+		if p.slipAmongClauses(); !p.token.isAny(clauseWords) {
 			break
 		}
 		clause := p.clause()
 		if i := slices.IndexFunc(n.Clauses, func(c Clause) bool { return c.Keyword.Name == clause.Keyword.Name }); i >= 0 {
-			p.errs.Add(clause.Keyword.Span, "%q stands twice in %s; merge the two", clause.Keyword.Name, values.Quote(n.Name.Name))
+			p.report(clause.Keyword.Span, "%q stands twice in %s; merge the two", clause.Keyword.Name, values.Quote(n.Name.Name))
 			continue
 		}
 		n.Clauses = append(n.Clauses, clause)
@@ -219,8 +227,9 @@ func (p *parser) norm(first token) *Norm {
 	return n
 }
 
+// slipAmongClauses leaves alone a word that is more likely the start of the next norm or declaration.
 func (p *parser) slipAmongClauses() {
-	if !p.token.newLine || Closest(p.token.text, slices.Values(declWords)) == "" {
+	if !p.onNewLine() || !p.peek(2).is(":") && Closest(p.token.text, slices.Values(declWords)) == "" || Closest(p.token.text, slices.Values([]string{"overrides"})) != "" {
 		p.slip(clauseWords...)
 	}
 }
@@ -247,7 +256,7 @@ func (p *parser) mode(first token) Mode {
 		}
 	} else if !p.accept("may") {
 		p.expected(`"may", "must" or "must not"`)
-	} else if p.token.is("not") {
+	} else if p.mending && p.token.is("not") {
 		p.fail(start.Through(p.token.Span), `a prohibition is written "must not"`)
 	}
 	if first.is("axiom") && mode != MustNot {

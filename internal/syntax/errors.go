@@ -32,8 +32,18 @@ type Note struct {
 func (e *Error) Note(at Span, format string, args ...any) {
 	const maxNotes = 12
 	if len(e.Notes) < maxNotes {
-		e.Notes = append(e.Notes, Note{at, fmt.Sprintf(format, args...)})
+		e.Notes = append(e.Notes, Note{at, message(format, args)})
 	}
+}
+
+// message formats a message, and drops the middle of one that enormous names have blown up.
+func message(format string, args []any) string {
+	const half = 300
+	text := fmt.Sprintf(format, args...)
+	if len(text) > 2*half {
+		text = strings.ToValidUTF8(text[:half]+"…"+text[len(text)-half:], "")
+	}
+	return text
 }
 
 // Errors is all that is wrong with some files.
@@ -41,7 +51,7 @@ type Errors []*Error
 
 // Add records an error, unless the list is full or has one at that place.
 func (list *Errors) Add(at Span, format string, args ...any) *Error {
-	e := &Error{Span: at, Message: fmt.Sprintf(format, args...)}
+	e := &Error{Span: at, Message: message(format, args)}
 	if !list.Full() && !slices.ContainsFunc(*list, func(old *Error) bool { return old.Span == at }) {
 		*list = append(*list, e)
 	}
@@ -129,22 +139,22 @@ func columns(s string) int {
 
 // Closest returns the candidate that name is most likely a slip for, or "".
 func Closest(name string, candidates iter.Seq[string]) string {
-	const longest, most = 100, 20_000
+	const longest, mostWork = 100, 3_000_000
 	if len(name) > longest {
 		return ""
 	}
 	typed := []rune(strings.ToLower(name))
-	best, least, tried := "", min(3, (len(typed)+1)/3), 0
+	best, least, work := "", min(3, (len(typed)+1)/3), 0
 	for candidate := range candidates {
-		if candidate == name || max(len(candidate)-len(name), len(name)-len(candidate)) > 4 {
+		if work += 10; work > mostWork {
+			break
+		} else if candidate == name || max(len(candidate)-len(name), len(name)-len(candidate)) > 4 {
 			continue
 		}
 		if d := distance(typed, []rune(strings.ToLower(candidate))); d < least || d == least && (best == "" || candidate < best) {
 			best, least = candidate, d
 		}
-		if tried++; tried > most {
-			break
-		}
+		work += len(name) * len(candidate)
 	}
 	return best
 }

@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -35,7 +36,8 @@ type token struct {
 func (t token) is(text string) bool {
 	return (t.kind == tokenWord || t.kind == tokenSign) && t.text == text
 }
-func (t token) isName() bool { return t.kind == tokenWord || t.kind == tokenQuoted }
+func (t token) isAny(texts []string) bool { return slices.ContainsFunc(texts, t.is) }
+func (t token) isName() bool              { return t.kind == tokenWord || t.kind == tokenQuoted }
 
 func (t token) String() string {
 	switch t.kind {
@@ -183,17 +185,18 @@ func (s *scanner) quoted(rest string) (tokenKind, string) {
 	return tokenString, string(text)
 }
 
-// clauses splits Mangle text at its full stops, up to the brace that closes the block.
+// clauses splits Mangle text at its full stops, up to the brace that closes the
+// block. If that is lost, it stops at the next declaration.
 func (s *scanner) clauses(comments *[]Span) (clauses []Span, closed bool) {
 	text := s.source.Text
-	start, end, depth := -1, 0, 0
+	start, end, depth := -1, s.at, 0
 	flush := func() {
 		if start >= 0 {
 			clauses, start = append(clauses, Span{s.source, int32(start), int32(end)}), -1
 		}
 	}
 	defer flush()
-	for s.skipBlank(comments); s.at < len(text); s.skipBlank(comments) {
+	for s.skipBlank(comments); s.at < len(text) && (s.at == end || !s.leavesBlock()); s.skipBlank(comments) {
 		c := text[s.at]
 		if s.at++; c == '}' && depth == 0 {
 			return clauses, true
@@ -206,18 +209,33 @@ func (s *scanner) clauses(comments *[]Span) (clauses []Span, closed bool) {
 		case '}':
 			depth--
 		case '"', '\'', '`':
-			for ; s.at < len(text) && text[s.at] != c && (c == '`' || text[s.at] != '\n'); s.at++ {
+			for ; s.at < len(text) && text[s.at] != c && (c == '`' || text[s.at] != '\n' && text[s.at] != '\r'); s.at++ {
 				if text[s.at] == '\\' {
 					s.at++
 				}
 			}
-			s.at = min(s.at+1, len(text))
+			if s.at = min(s.at, len(text)); s.at < len(text) && text[s.at] == c {
+				s.at++
+			}
 		}
 		end = s.at
-		after, _ := utf8.DecodeRuneInString(text[s.at:])
-		if c == '.' && (!inName(after) || strings.HasSuffix(text[:s.at], ").")) {
+		// A dot may also stand inside a name or a number.
+		if after, _ := utf8.DecodeRuneInString(text[s.at:]); c == '.' && (!inName(after) || strings.ContainsRune(")\"'` \t\r\n", rune(text[s.at-2]))) {
 			flush()
 		}
 	}
 	return clauses, false
+}
+
+// leavesBlock reports whether a declaration starts here. No Mangle clause holds such a pair of words.
+func (s scanner) leavesBlock() bool {
+	if c := s.source.Text[s.at]; c < 'a' || c > 'z' {
+		return false
+	}
+	first := s.next(nil)
+	if !first.isAny(declWords) {
+		return false
+	}
+	second := s.next(nil)
+	return second.isName() || first.is("datalog") && second.is("{")
 }
