@@ -162,7 +162,7 @@ func some(names []string) string {
 
 func (c *checker) spend(work int, at syntax.Span) {
 	if *c.room -= work; *c.room < 0 {
-		c.errorf(at, "with its defines written out and all that is inherited, the domain is past the limit of 2 million parts; make it flatter")
+		c.errorf(at, "with its defines written out, its patterns and all that is inherited, the domain is past the limit of 2 million parts; simplify it")
 		panic(exhausted{})
 	}
 }

@@ -1,6 +1,7 @@
 package domains
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -242,7 +243,7 @@ func (c *checker) compareConstants(cond *Cond, e *syntax.Expr, s *scope) bool {
 	if !c.compareTerms(cond, e) {
 		return false
 	}
-	cond.settle((&Evaluator{}).test(cond) == True)
+	cond.settle((&Evaluator{ctx: context.Background()}).test(cond) == True)
 	return true
 }
 
@@ -342,6 +343,8 @@ func (c *checker) pattern(cond *Cond, e *syntax.Expr) bool {
 		c.errorf(literal.Span, "this pattern is not valid: %v", err)
 		return false
 	}
+	// The solver tries the sample first, and does not count that.
+	c.spend(min(len(cond.Pattern.Sample)*cond.Pattern.Size()/50, maxWork/4), literal.Span)
 	c.solver.Reset()
 	before := c.solver.Steps
 	if _, result := c.solver.Solve(solver.Match(solver.Of("", t), cond.Pattern), patternBudget); result == solver.Unsat {

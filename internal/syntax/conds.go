@@ -119,6 +119,21 @@ func (p *parser) slipAtTest() {
 	}
 }
 
+// slipAtOperator mends the word after a term, to an operator that fits the operand after it.
+func (p *parser) slipAtOperator() {
+	if !p.mending || p.token.isAny(testWords) {
+		return
+	}
+	switch next := p.peek(1); {
+	case next.is("["):
+		p.slipOnLine("in")
+	case next.kind == tokenString:
+		p.slipOnLine(patternWords...)
+	default:
+		p.slipOnLine("and", "or", "is")
+	}
+}
+
 func (p *parser) test() *Expr {
 	switch {
 	case p.atPrefix("has"):
@@ -134,15 +149,7 @@ func (p *parser) test() *Expr {
 		return p.call()
 	}
 	left := p.term()
-	if p.mending {
-		inOrIs := "is"
-		if p.peek(1).is("[") {
-			inOrIs = "in"
-		}
-		if !p.token.isAny(testWords) {
-			p.slipOnLine(append([]string{"and", "or", inOrIs}, patternWords...)...)
-		}
-	}
+	p.slipAtOperator()
 	switch operator := (Name{Span: p.token.Span, Name: p.token.text}); {
 	case p.token.is("="):
 		p.fail(p.token.Span, `a comparison is written "=="`)

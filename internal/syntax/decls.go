@@ -247,7 +247,7 @@ func (p *parser) mode(first token) Mode {
 	p.slip("may", "must")
 	start, mode := p.token, May
 	if p.accept("must") {
-		// In "must nto share" the word before the target can only be a slip.
+		// A word between "must" and the target can only be a slip.
 		if next := p.peek(1); next.isName() && !next.newLine && !slices.Contains(clauseWords, next.text) && !next.is("norm") {
 			p.slip("not")
 		}

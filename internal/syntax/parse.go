@@ -166,7 +166,7 @@ func (p *parser) expect(text string) {
 
 // slip reports a word that is a misspelling of one of words, and mends it.
 func (p *parser) slip(words ...string) {
-	if p.mending && p.token.kind == tokenWord && !slices.Contains(words, p.token.text) && !(p.token.newLine && p.atStart()) {
+	if p.mending && p.token.kind == tokenWord && !slices.Contains(words, p.token.text) && (!p.token.newLine || !p.atStart()) {
 		if meant := Closest(p.token.text, slices.Values(words)); meant != "" && IsPlain(meant) {
 			p.errs.Add(p.token.Span, "unknown word %s; did you mean %q?", p.token, meant)
 			p.token.text = meant

@@ -43,6 +43,8 @@ func (t token) String() string {
 	switch t.kind {
 	case tokenEnd:
 		return "the end of the text"
+	case tokenBad:
+		return values.Quote(t.Text())
 	case tokenString:
 		return "the string " + values.Quote(t.text)
 	}
