@@ -52,6 +52,9 @@ func (d *Defeats) Chain(r Ruling, in *domains.Input) []string {
 			}
 		}
 	}
+	for i, sentence := range chain {
+		chain[i] = values.Printable(sentence)
+	}
 	return chain
 }
 
@@ -104,7 +107,7 @@ func Sentence(n *domains.Norm, in *domains.Input) string {
 		case !v.Present:
 			b.WriteString("(no " + phrase.Value.Name + ")")
 		case t.IsText():
-			b.WriteString(values.Printable(values.Clip(v.Text)))
+			b.WriteString(values.Clip(v.Text))
 		default:
 			b.WriteString(t.Show(v))
 		}

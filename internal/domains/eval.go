@@ -49,6 +49,20 @@ var ErrTooMuchWork = errors.New("the check passed the limit of 200 million steps
 // Interrupted is the panic that ends an evaluation whose context is done or whose steps are spent.
 type Interrupted struct{ Err error }
 
+// UntilInterrupted runs work, and returns the error that cut it short, if one did.
+func UntilInterrupted(work func()) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			stop, ok := cause.(Interrupted)
+			if err = stop.Err; !ok {
+				panic(cause)
+			}
+		}
+	}()
+	work()
+	return nil
+}
+
 // An Evaluator works out conditions for one Input. Its methods may panic with Interrupted.
 type Evaluator struct {
 	*Input

@@ -3,8 +3,8 @@ package engine
 // A condition compiles to two predicates, one for when it is true and one for
 // when it is false. Kleene's connectives are then plain rules, with no negation
 // of anything derived. Outside quantifiers the two are holds(Id) and fails(Id).
-// Inside, each node has a pair of its own, whose arguments are the items in scope:
-// "no item holds" needs negation, and so a stratum below.
+// Inside, each depth has a pair of its own, such as holds1(Item, Id): "every item
+// holds" needs negation, and so a stratum below.
 //
 // A request's values are facts about places, such as "proposition.to[0]". A test
 // that Mangle cannot do exactly, on a number or with a pattern, is computed
@@ -76,9 +76,9 @@ func (c *compiler) name(d *domains.Domain, name string) datalog.Term {
 func (c *compiler) hierarchy(d *domains.Domain) {
 	domain := text(d.Name)
 	for _, s := range d.Subjects {
-		c.fact("subject", domain, text(s.Name))
+		c.fact("subject", text(s.Name), domain)
 		for _, role := range s.Parents {
-			c.fact("has_role", domain, text(s.Name), text(role.Name))
+			c.fact("has_role", text(s.Name), text(role.Name), domain)
 		}
 	}
 	for _, t := range d.Targets {
@@ -86,7 +86,7 @@ func (c *compiler) hierarchy(d *domains.Domain) {
 			c.fact("action", text(t.Name), domain)
 		}
 		for _, parent := range t.Parents {
-			c.fact("part_of", domain, text(t.Name), text(parent.Name))
+			c.fact("part_of", text(t.Name), text(parent.Name), domain)
 		}
 	}
 	for _, code := range d.Codes {
@@ -102,7 +102,7 @@ func (c *compiler) hierarchy(d *domains.Domain) {
 func (c *compiler) where(t *domains.Target) {
 	if t.Where != nil {
 		id := c.name(t.Domain, "where "+syntax.Spell(t.Name))
-		c.fact("valid_where", text(t.Domain.Name), text(t.Name), id)
+		c.fact("valid_where", text(t.Name), text(t.Domain.Name), id)
 		c.rule(frame{}, atom("fails", id), c.cond(t.Where, frame{target: t}).fails)
 	}
 }
@@ -124,7 +124,7 @@ func (c *compiler) norm(n *domains.Norm, defeats *conflicts.Defeats) {
 	if n.Target.Index == 0 {
 		c.fact("on_anything", id, text(d.Name))
 	} else {
-		c.fact("target", id, text(d.Name), text(n.Target.Name))
+		c.fact("target", id, text(n.Target.Name), text(d.Name))
 	}
 	for _, other := range n.Overrides {
 		c.fact("overrides", id, c.name(d, other.ID))
@@ -179,12 +179,12 @@ func (c *compiler) cond(cond *domains.Cond, f frame) rails {
 		return r
 	}
 	c.ids++
-	id := "c" + strconv.Itoa(c.ids)
-	own := func(suffix string) datalog.Atom {
-		if f.items == nil && suffix != "undecided" {
-			return atom(suffix, text(id))
+	id := text("c" + strconv.Itoa(c.ids))
+	own := func(predicate string) datalog.Atom {
+		if f.items != nil {
+			predicate += strconv.Itoa(len(f.items))
 		}
-		return atom(id+"_"+suffix, f.items...)
+		return atom(predicate, append(slices.Clip(f.items), id)...)
 	}
 	r := rails{own("holds"), own("fails")}
 	if c.nodes == nil {
@@ -217,7 +217,7 @@ func (c *compiler) cond(cond *domains.Cond, f frame) rails {
 		c.rule(inner, own("undecided"), body.holds.Not())
 		c.rule(f, every, atom("present", list), own("undecided").Not())
 	default:
-		given, test := c.test(cond, f, text(id), own("passes"))
+		given, test := c.test(cond, f, id, own("passes"))
 		c.rule(f, every, append(slices.Clip(given), test)...)
 		c.rule(f, one, append(given, test.Not())...)
 	}
@@ -347,8 +347,6 @@ func (c *compiler) compute(facts []datalog.Atom, test computed, items []datalog.
 	}
 	if e.Spend(64); e.Eval(test.cond) != passing {
 		return facts
-	} else if items == nil {
-		return append(facts, test.passes)
 	}
-	return append(facts, atom(test.passes.Predicate, items...))
+	return append(facts, atom(test.passes.Predicate, slices.Concat(items, test.passes.Args[len(items):])...))
 }

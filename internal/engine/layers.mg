@@ -7,15 +7,15 @@
 # Who asks, and under which domain.
 jurisdiction(D) :- request(_, A), action(A, D).
 judged() :- jurisdiction(_).
-acts_as(R) :- request(S, _), jurisdiction(D), is_a(D, S, R).
+acts_as(R) :- request(S, _), jurisdiction(D), is_a(S, R, D).
 known() :- acts_as(_).
 stranger() :- judged(), !known().
-does(D, T) :- request(_, A), jurisdiction(D), falls_under(D, A, T).
-invalid() :- ill_typed().
-invalid() :- does(D, T), valid_where(D, T, C), fails(C).
+does(T, D) :- request(_, A), jurisdiction(D), falls_under(A, T, D).
+invalid() :- ill_typed(_).
+invalid() :- does(T, D), valid_where(T, D, C), fails(C).
 
 # Which norms cover the request. Every prohibition binds a stranger.
-on_target(N) :- does(D, T), target(N, D, T).
+on_target(N) :- does(T, D), target(N, T, D).
 on_target(N) :- jurisdiction(D), on_anything(N, D).
 covers(N) :- on_target(N), on_anyone(N).
 covers(N) :- on_target(N), addressee(N, R), acts_as(R).
@@ -61,7 +61,7 @@ some_permission() :- maybe_permitted(_).
 some_open() :- open(_).
 
 # The table of verdicts: row(N) for each row that holds. The first decides.
-row(1) :- malformed().
+row(1) :- malformed(_).
 row(2) :- request(_, _), !judged().
 row(3) :- invalid().
 row(4) :- some_axiom().

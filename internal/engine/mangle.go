@@ -92,8 +92,31 @@ func newSlice(a *action, base func() (*datalog.Facts, error)) (*slice, error) {
 	return s, err
 }
 
-// derive has Mangle judge a request whose fields are valid.
-func (a *action) derive(ctx context.Context, in *domains.Input) (r conflicts.Ruling, missing []string, err error) {
+// derive has Mangle judge a request whose fields are valid. Parts of Mangle's
+// work cannot be interrupted, so the wait for it is what ends with ctx.
+func (a *action) derive(ctx context.Context, in *domains.Input) (conflicts.Ruling, []string, error) {
+	var (
+		ruling  conflicts.Ruling
+		missing []string
+		err     error
+	)
+	done := make(chan any, 1)
+	go func() {
+		defer func() { done <- recover() }()
+		ruling, missing, err = a.run(ctx, in)
+	}()
+	select {
+	case <-ctx.Done():
+		panic(domains.Interrupted{Err: ctx.Err()})
+	case cause := <-done:
+		if cause != nil {
+			panic(cause)
+		}
+		return ruling, missing, err
+	}
+}
+
+func (a *action) run(ctx context.Context, in *domains.Input) (r conflicts.Ruling, missing []string, err error) {
 	s, err := a.slice()
 	if err != nil {
 		return r, nil, err
@@ -136,18 +159,14 @@ type listing struct {
 	compiler
 	text    strings.Builder
 	printed int
-	// The predicates that rules read, by arity, and those that rules derive.
-	read, derived map[string]int
+	arities map[string]int
 }
 
 func (l *listing) note(clauses []datalog.Clause) {
 	for _, c := range clauses {
-		if c.Body != nil {
-			l.derived[c.Head.Predicate] = len(c.Head.Args)
-		}
-		for _, a := range c.Body {
-			if !a.IsBuiltin() {
-				l.read[a.Predicate] = len(a.Args)
+		for _, a := range append([]datalog.Atom{c.Head}, c.Body...) {
+			if !a.IsBuiltin() && len(a.Args) > 0 {
+				l.arities[a.Predicate] = len(a.Args)
 			}
 		}
 	}
@@ -173,7 +192,7 @@ func (e *Engine) WriteProgram(ctx context.Context, w io.Writer, r *Request) (err
 			err = errors.New(failure(r, cause).problems[0])
 		}
 	}()
-	l := &listing{compiler: compiler{qualify: len(e.Set.Domains) > 1}, read: map[string]int{}, derived: map[string]int{}}
+	l := &listing{compiler: compiler{qualify: len(e.Set.Domains) > 1}, arities: map[string]int{}}
 	for _, d := range e.Set.Domains {
 		l.hierarchy(d)
 		l.section("The domain %s: its subjects, targets and codes.", d.Name)
@@ -206,19 +225,17 @@ func (e *Engine) WriteProgram(ctx context.Context, w io.Writer, r *Request) (err
 		l.section("The request. Query verdict(Decision, Reason), norm_applied(Norm) and missing(Input).")
 	}
 	var head strings.Builder
-	head.WriteString("# The predicates that only facts define, and so may be empty.\n")
-	for _, predicate := range slices.Sorted(maps.Keys(l.read)) {
-		if _, ok := l.derived[predicate]; !ok {
-			head.WriteString(datalog.Declaration(predicate, l.read[predicate]) + "\n")
-		}
+	head.WriteString("# Declared, a predicate may be empty, and Mangle does not guess at its types.\n")
+	for _, predicate := range slices.Sorted(maps.Keys(l.arities)) {
+		head.WriteString(datalog.Declaration(predicate, l.arities[predicate]) + "\n")
 	}
 	_, err = io.WriteString(w, head.String()+l.text.String())
 	return err
 }
 
 func (e *Engine) factsOf(ctx context.Context, r *Request, c *compiler) []datalog.Atom {
-	if r.validate() != nil {
-		return []datalog.Atom{atom("malformed")}
+	if err := r.validate(); err != nil {
+		return []datalog.Atom{atom("malformed", text(err.Error()))}
 	}
 	request := atom("request", text(r.AgentID), text(r.ActionType))
 	a := e.actions[r.ActionType]
@@ -227,7 +244,7 @@ func (e *Engine) factsOf(ctx context.Context, r *Request, c *compiler) []datalog
 	}
 	in, problems := bind(a.Target, r)
 	if problems != nil {
-		return []datalog.Atom{request, atom("ill_typed")}
+		return []datalog.Atom{request, atom("ill_typed", text(problems[0]))}
 	}
 	evaluator := in.Evaluator(ctx)
 	return c.requestFacts(&evaluator)

@@ -55,7 +55,7 @@ func (v *Verdict) Proof(ctx context.Context) *Proof {
 		return root
 	}
 	p := &prover{Evaluator: v.input.Evaluator(ctx)}
-	if err := untilInterrupted(func() { p.ruling(root, v) }); err != nil {
+	if err := domains.UntilInterrupted(func() { p.ruling(root, v) }); err != nil {
 		root.Because = append(root.Because, &Proof{Claim: "The proof stops here: " + err.Error()})
 	}
 	return root

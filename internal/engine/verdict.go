@@ -126,25 +126,12 @@ func (v *Verdict) nearMiss() (sentences []string) {
 		return nil
 	}
 	e := v.input.Evaluator(context.Background())
-	untilInterrupted(func() {
+	// A request that is too much work for this goes without the sentence.
+	_ = domains.UntilInterrupted(func() {
 		e.Spend(domains.MaxSteps - fewSteps)
 		for _, n := range closest(&e, 1) {
 			sentences = []string{"The closest permission is " + n.ID + ", but " + whyNot(&e, n)}
 		}
 	})
 	return sentences
-}
-
-// untilInterrupted runs work, and returns the error that cut it short, if one did.
-func untilInterrupted(work func()) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			stop, ok := cause.(domains.Interrupted)
-			if err = stop.Err; !ok {
-				panic(cause)
-			}
-		}
-	}()
-	work()
-	return nil
 }

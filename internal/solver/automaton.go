@@ -58,13 +58,9 @@ func (c *automata) of(p *values.Pattern) *automaton {
 	if a := c.byExpr[p.Expr]; a != nil {
 		return a
 	}
-	tree, err := syntax.Parse(p.Expr, syntax.Perl)
+	prog, err := syntax.Compile(p.Syntax().Simplify())
 	if err != nil {
-		panic(err) // a Pattern's expression is valid
-	}
-	prog, err := syntax.Compile(tree.Simplify())
-	if err != nil {
-		panic(err)
+		panic(err) // a simplified tree always compiles
 	}
 	a := &automaton{prog: prog, anchored: prog.StartCond()&syntax.EmptyBeginText != 0, states: map[string]*state{}, owner: c}
 	a.asserts = slices.ContainsFunc(prog.Inst, func(i syntax.Inst) bool {

@@ -20,6 +20,10 @@ type Index struct {
 	// Always lists the formulas that have no keys.
 	Always []int32
 	Axes   []*Axis
+
+	byVar map[*Var]*Axis
+	// The axes that can be hit by a variable which a model leaves alone.
+	restless []*Axis
 }
 
 // An Axis holds the keys on one variable.
@@ -95,8 +99,11 @@ func NewIndex(formulas []Formula) *Index {
 	for _, axis := range index.Axes {
 		slices.SortStableFunc(axis.intervals, func(a, b filed) int { return a.Lo.Cmp(b.Lo) })
 		setReach(axis.intervals)
-		axis.fragments = newFragments(needles[axis])
+		if axis.fragments = newFragments(needles[axis]); axis.Var.of != nil || axis.appendHits(nil, Model{}) != nil {
+			index.restless = append(index.restless, axis)
+		}
 	}
+	index.byVar = axes
 	return index
 }
 
@@ -229,13 +236,21 @@ func (a *Axis) AppendText(hits []int32, text string) []int32 {
 // Candidates returns, in order, the formulas that m could satisfy.
 func (x *Index) Candidates(m Model) []int32 {
 	hits := slices.Clone(x.Always)
-	for _, axis := range x.Axes {
-		if axis.Var.sort == textSort {
-			hits = axis.AppendText(hits, m.Text(axis.Var))
-		} else {
-			hits = axis.AppendNumber(hits, m.Number(axis.Var))
+	for _, axis := range x.restless {
+		hits = axis.appendHits(hits, m)
+	}
+	for _, b := range m.bindings {
+		if axis := x.byVar[b.v]; axis != nil {
+			hits = axis.appendHits(hits, m)
 		}
 	}
 	slices.Sort(hits)
 	return slices.Compact(hits)
+}
+
+func (a *Axis) appendHits(hits []int32, m Model) []int32 {
+	if a.Var.sort == textSort {
+		return a.AppendText(hits, m.Text(a.Var))
+	}
+	return a.AppendNumber(hits, m.Number(a.Var))
 }

@@ -31,6 +31,10 @@ func (c Cut) Finite() bool { return c.side == -1 || c.side == 1 }
 // IsAbove reports whether c lies just above c.At.
 func (c Cut) IsAbove() bool { return c.side == 1 }
 
+func (c Cut) String() string {
+	return [...]string{"bottom", "below ", "", "above ", "top"}[c.side+2] + c.At.String()
+}
+
 // Cmp orders cuts along the line.
 func (c Cut) Cmp(d Cut) int {
 	if c.Finite() && d.Finite() {

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -25,6 +24,8 @@ type Pattern struct {
 	Needs [][]string
 	// Sample is a guess at a plain value that passes.
 	Sample string
+	// Site is the host that a URL must be, or lie under, if the test says so.
+	Site string
 
 	direct func(string) bool // a shortcut for Expr, or nil
 	re     *regexp.Regexp
@@ -37,6 +38,33 @@ func (p *Pattern) Match(text string) bool {
 		return p.direct(text)
 	}
 	return p.re.MatchString(text)
+}
+
+// Size estimates the instructions of the pattern's automaton, if it was given as one.
+func (p *Pattern) Size() int { return p.size }
+
+// Syntax returns the tree of Expr.
+func (p *Pattern) Syntax() *syntax.Regexp {
+	tree, err := syntax.Parse(p.Expr, syntax.Perl)
+	if err != nil {
+		panic(err) // every constructor makes a valid one
+	}
+	return tree
+}
+
+// Ends returns text that every match starts with, and text that it ends with.
+func (p *Pattern) Ends() (prefix, suffix string) {
+	tree := p.Syntax()
+	literal := func(anchor, next *syntax.Regexp, op syntax.Op) string {
+		if anchor.Op != op || next.Op != syntax.OpLiteral || next.Flags&syntax.FoldCase != 0 {
+			return ""
+		}
+		return string(next.Rune)
+	}
+	if n := len(tree.Sub); tree.Op == syntax.OpConcat && n > 1 {
+		return literal(tree.Sub[0], tree.Sub[1], syntax.OpBeginText), literal(tree.Sub[n-1], tree.Sub[n-2], syntax.OpEndText)
+	}
+	return "", ""
 }
 
 // MatchLong is Match for a text so long that the match may have to be given up:
@@ -135,118 +163,16 @@ func Like(t *Type, glob string) (*Pattern, error) {
 	}
 	// A quoted backslash comes first, lest its second half be read as quoting a wildcard.
 	wildcards = append([]string{`\\`, `\\`}, wildcards...)
-	return Matches(`(?s)\A` + strings.NewReplacer(wildcards...).Replace(regexp.QuoteMeta(glob)) + `\z`)
-}
-
-// Under returns the test that a path, URL or address lies under root.
-func Under(t *Type, root string) (*Pattern, error) {
-	switch t.Class {
-	case Path:
-		return underDirectory(root)
-	case URL:
-		return underSite(root)
-	}
-	host, err := normalHost(root)
-	if err != nil || strings.HasPrefix(host, "[") {
-		return nil, errors.New("is not a domain, such as a.example")
-	}
-	return &Pattern{
-		Expr: `[@.]` + regexp.QuoteMeta(host) + `\z`, Needs: [][]string{{host}}, Sample: "a@" + host,
-		direct: func(address string) bool { return underHost(address[strings.IndexByte(address, '@')+1:], host) },
-	}, nil
-}
-
-func underHost(host, root string) bool {
-	sub, ok := strings.CutSuffix(host, root)
-	return ok && (sub == "" || strings.HasSuffix(sub, "."))
-}
-
-func underDirectory(root string) (*Pattern, error) {
-	dir, err := normalPath(root)
-	if err != nil {
-		return nil, err
-	}
-	stem := strings.TrimSuffix(dir, "/")
-	return &Pattern{
-		Expr: `\A` + regexp.QuoteMeta(stem) + `(?:/|\z)`, Needs: [][]string{{dir}}, Sample: dir,
-		direct: func(path string) bool {
-			rest, ok := strings.CutPrefix(path, stem)
-			return ok && (rest == "" || rest[0] == '/')
-		},
-	}, nil
-}
-
-// underSite skips empty segments, as most servers do: //admin is under /admin.
-func underSite(root string) (*Pattern, error) {
-	authority, _ := cutBefore(root, "/")
-	if strings.Contains(root, "://") || strings.ContainsAny(root, "?#") || strings.Contains(authority, "@") {
-		return nil, errors.New("must be a host and perhaps a path, such as a.example/docs, with no scheme, user or query")
-	}
-	url, err := normalURL(root)
-	if err != nil {
-		return nil, err
-	}
-	host, port, path := splitURL(url)
-	if _, written := splitPort(authority); written != "" && (port == "" || port == "80") {
-		return nil, errors.New("names a default port, which URLs lose when they are normalised; leave it out")
-	}
-	p := &Pattern{Expr: `\Ahttps?://(?:[^/]*[@.])?` + regexp.QuoteMeta(host), Needs: [][]string{{host}}, Sample: url}
-	if port == "" {
-		p.Expr += `(?::[0-9]+)?`
-	} else {
-		p.Expr += ":" + port
-	}
-	segments := strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
-	for i, segment := range segments {
-		segments[i] = decodeSigns(segment)
-		p.Expr += `/+`
-		for _, r := range segments[i] {
-			if quoted := regexp.QuoteMeta(string(r)); isPathSign(r) {
-				p.Expr += fmt.Sprintf(`(?:%s|%%%02X)`, quoted, r)
-			} else {
-				p.Expr += quoted
-			}
-		}
-		for _, part := range strings.FieldsFunc("/"+segments[i], isPathSign) {
-			p.Needs = append(p.Needs, []string{part})
+	p, err := Matches(`(?s)\A` + strings.NewReplacer(wildcards...).Replace(regexp.QuoteMeta(glob)) + `\z`)
+	// Most globs have one star, and need no automaton.
+	if head, tail, star := strings.Cut(glob, "*"); err == nil && star && !strings.ContainsAny(head+tail, "*?") {
+		p.re, p.direct = nil, func(text string) bool {
+			rest, starts := strings.CutPrefix(text, head)
+			middle, ends := strings.CutSuffix(rest, tail)
+			return starts && ends && (t.Class != Path || !strings.Contains(middle, "/"))
 		}
 	}
-	p.Expr += `(?:[/?#]|\z)`
-	p.direct = func(url string) bool {
-		h, n, rest := splitURL(url)
-		if !underHost(h, host) || port != "" && n != port {
-			return false
-		}
-		for _, want := range segments {
-			var segment string
-			if segment, rest = cutBefore(strings.TrimLeft(rest, "/"), "/"); decodeSigns(segment) != want {
-				return false
-			}
-		}
-		return true
-	}
-	return p, nil
-}
-
-// isPathSign reports whether a URL's path may hold r either bare or escaped.
-// Servers decode it, so /%40ann is under /@ann.
-func isPathSign(r rune) bool { return strings.ContainsRune("!\"$&'()*+,:;<=>@[]^`{|}", r) }
-
-func decodeSigns(segment string) string {
-	if !strings.Contains(segment, "%") {
-		return segment
-	}
-	var b []byte
-	for i := 0; i < len(segment); i++ {
-		c := segment[i]
-		if c == '%' {
-			if n, _ := strconv.ParseUint(segment[i+1:min(i+3, len(segment))], 16, 8); isPathSign(rune(n)) {
-				c, i = byte(n), i+2
-			}
-		}
-		b = append(b, c)
-	}
-	return string(b)
+	return p, err
 }
 
 // size estimates the instructions that re compiles to, without compiling it.
@@ -346,6 +272,3 @@ func Oddness(c rune) int {
 	}
 	return i<<21 | int(c)
 }
-
-// Size estimates the instructions of the pattern's automaton, if it needs one to match.
-func (p *Pattern) Size() int { return p.size }

@@ -1,0 +1,319 @@
+// Package sample makes domains for tests and benchmarks: seeded random ones,
+// with every request that they can tell apart and an oracle of its own, and
+// large regular ones. It shares no code with what it checks.
+package sample
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// A field lists one JSON value for each region that its tests tell apart.
+type field struct {
+	name, typ string
+	values    []string
+	tests     []test
+}
+
+// A test says for each of its field's values whether it passes.
+type test struct {
+	text   string
+	passes string
+	free   bool // specificity takes it for a free truth value
+}
+
+var fields = []field{
+	{"level", "Level", []string{`"low"`, `"mid"`, `"high"`}, []test{
+		{"level >= mid", "011", false}, {"level < high", "110", false}, {"level != mid", "101", false},
+		{"level == low", "100", false}, {"level > high", "000", false}, {"low <= level", "111", false},
+	}},
+	{"who", "Who", []string{`"ann"`, `"bob"`, `"eve"`}, []test{
+		{"who is inside", "110", false}, {"who in [ann, eve]", "101", false}, {"who == bob", "010", false}, {"trusted(who)", "110", true},
+	}},
+	{"n", "int", []string{"-1", "0", "1", "2", "3", "4"}, []test{
+		{"n > 0", "001111", false}, {"n < 1.5", "111000", false}, {"n in [0, 2]", "010100", false},
+		{"n != 1", "110111", false}, {"n >= 3", "000011", false}, {"n == 3", "000010", false},
+	}},
+	{"x", "number", []string{"0.5", "1", "1.25", "1.5", "1e30"}, []test{
+		{"x > 1", "00111", false}, {"x < 1.5", "11100", false}, {"x == 1.50", "00010", false}, {"x >= 1", "01111", false},
+	}},
+	{"on", "bool", []string{"false", "true"}, []test{{"on", "01", false}, {"on == false", "10", false}}},
+	{"p", "path", []string{`"/z"`, `"/w2/z.go"`, `"/w"`, `"/w/b.go"`, `"/w/d/"`, `"/w//d/x.go"`, `"/w/d/../a"`}, []test{
+		{`p under "/w"`, "0011111", false}, {`p under "/w/d/"`, "0000110", false}, {`p like "**/*.go"`, "0101010", false},
+		{`p == "/w/a"`, "0000001", false}, {`p matches "(?s)^/w/.*\\.go$"`, "0001010", false},
+	}},
+	{"u", "url", []string{`"b.example"`, `"A.example"`, `"a.example/docs/x"`, `"http://s.a.example:81/"`, `"s.a.example/docs?q"`}, []test{
+		{`u under "a.example"`, "01111", false}, {`u under "a.example/docs"`, "00101", false}, {`u under "s.a.example"`, "00011", false},
+	}},
+	{"to", "email", []string{`"x@b.example"`, `"x@a.example"`, `"Boss@a.example"`, `"boss@b.example"`, `"boss@s.a.example"`}, []test{
+		{`to under "a.example"`, "01101", false}, {`to == "boss@A.example"`, "00100", false}, {`to like "boss@*"`, "00111", false},
+	}},
+	{"s", "string", []string{`"z"`, `"zzz"`, `"za"`, `"zza"`, `"a"`, `"azz"`, `"ab"`}, []test{
+		{`s contains "a"`, "0011111", false}, {`s like "a*"`, "0000111", false}, {`s != "ab"`, "1111110", false}, {"length(s) <= 2", "1010101", true},
+	}},
+	{"ns", "[int]", []string{"[]", "[0]", "[1]", "[2]", "[0, 0]", "[1, 1]", "[2, 2]", "[0, 1]", "[0, 2]", "[1, 2]"}, []test{
+		{"some i in ns (i > 1)", "0001001011", true}, {"all i in ns (i >= 1)", "1011011001", true}, {"length(ns) < 2", "1111000000", true},
+	}},
+	// A partner for n, with a value below, among and above its regions.
+	{"m", "number", []string{"-9", "-1", "0", "1", "2", "3", "4", "9"}, nil},
+}
+
+const prelude = `domain Random
+scale Level = low < mid < high
+kind Who = inside { ann, bob }, eve
+role staff
+role senior is staff
+role auditor
+agent kim is senior, auditor
+context urgent: bool
+datalog { vouches("ann", "bob"). trusted("ann"). trusted(Y) :- trusted(X), vouches(X, Y). }
+`
+
+// Agents lists the subjects of every random domain, then a stranger.
+var Agents = []string{"staff", "senior", "auditor", "kim", Stranger}
+
+// Stranger is an id that no random domain declares.
+const Stranger = "nobody"
+
+var above = map[string][]string{
+	"anyone": {"anyone"}, "staff": {"staff", "anyone"}, "senior": {"senior", "staff", "anyone"}, "auditor": {"auditor", "anyone"},
+	"kim": {"kim", "senior", "staff", "auditor", "anyone"}, Stranger: {"anyone"},
+	"anything": {"anything"}, "work": {"work", "anything"}, "one": {"one", "work", "anything"}, "two": {"two", "work", "anything"},
+}
+
+// A Request gives each field the index of a value, or -1 if it is absent.
+// The fields are the domain's three, then context.urgent.
+type Request struct {
+	Agent, Action string
+	Values        [4]int
+}
+
+// A cond is a connective with its parts, or a test.
+type cond struct {
+	op    string
+	parts []*cond
+	text  string
+	free  bool
+	reads []int
+	eval  func(Request) Truth
+}
+
+// A Norm is a norm, an axiom (its Code is "axiom") or an invariant ("invariant").
+type Norm struct {
+	Code, Name, Subject, Mode, Target string
+	cond                              *cond
+	overrides                         []*Norm
+}
+
+// ID returns the norm's id.
+func (n *Norm) ID() string { return n.Code + ":" + n.Name }
+
+// A Domain has an activity work with one field, an action one with two more,
+// an action two with none, and three codes, of which High outranks Low.
+type Domain struct {
+	Norms      []*Norm
+	Invariants []*Norm
+	// UsesHas says that some condition tests whether a field is present.
+	UsesHas bool
+
+	rand     *rand.Rand
+	fields   [3]field
+	optional [3]bool
+	where    *cond
+	strict   map[string]bool
+	beats    map[[2]*Norm]bool
+}
+
+// Random returns the domain for a seed, with that many norms.
+func Random(seed uint64, norms int) *Domain {
+	r := rand.New(rand.NewPCG(seed, 1))
+	d := &Domain{rand: r, strict: map[string]bool{"High": r.IntN(4) == 0, "Low": r.IntN(5) == 0, "Other": r.IntN(3) == 0}, beats: map[[2]*Norm]bool{}}
+	for i, pick := range r.Perm(len(fields) - 1)[:3] {
+		d.fields[i], d.optional[i] = fields[pick], r.IntN(3) == 0
+	}
+	if d.fields[0].name == "n" || d.fields[1].name == "n" {
+		d.fields[2] = fields[len(fields)-1]
+	}
+	if d.where = (&cond{op: "and"}); r.IntN(4) == 0 {
+		d.where = d.fieldTest(r.IntN(2))
+	}
+	for range norms {
+		d.Grow()
+	}
+	for i := range r.IntN(3) {
+		d.Invariants = append(d.Invariants, d.norm("invariant", i, d.pick("never", "never", "always")))
+	}
+	return d
+}
+
+// Grow adds a norm.
+func (d *Domain) Grow() {
+	n := d.norm(d.pick("Low", "Low", "Low", "Low", "Low", "High", "High", "Other"), len(d.Norms), d.pick("may", "may", "must", "must not", "must not"))
+	if d.rand.IntN(16) == 0 {
+		n.Code, n.Mode = "axiom", "must not"
+	}
+	for _, other := range d.Norms {
+		if opposed(n, other) && (n.Code == other.Code || n.Code == "High" && other.Code == "Low") && d.rand.IntN(2*len(d.Norms)) == 0 {
+			n.overrides = append(n.overrides, other)
+		}
+	}
+	d.Norms = append(d.Norms, n)
+}
+
+func (d *Domain) pick(choices ...string) string { return choices[d.rand.IntN(len(choices))] }
+
+func (d *Domain) norm(code string, number int, mode string) *Norm {
+	n := &Norm{
+		Code: code, Name: fmt.Sprint("n", number), Mode: mode,
+		Subject: d.pick("anyone", "anyone", "staff", "staff", "senior", "auditor", "kim"),
+		Target:  d.pick("one", "one", "one", "one", "one", "work", "work", "two", "anything"),
+		cond:    &cond{op: "and"},
+	}
+	if d.rand.IntN(7) > 0 {
+		n.cond = d.cond(map[string]int{"one": 3, "work": 1, "two": 1}[n.Target], 2)
+	}
+	return n
+}
+
+func (d *Domain) cond(visible, depth int) *cond {
+	if roll := d.rand.IntN(10); depth > 0 && roll < 5 {
+		c := &cond{op: []string{"and", "and", "and", "or", "not"}[roll], parts: []*cond{d.cond(visible, depth-1)}}
+		if c.op != "not" {
+			c.parts = append(c.parts, d.cond(visible, depth-1))
+		}
+		return c
+	}
+	switch roll := d.rand.IntN(20); {
+	case roll == 0:
+		return &cond{text: "agent is senior", free: true, eval: func(r Request) Truth {
+			return known(r.Agent != Stranger, slices.Contains(above[r.Agent], "senior"))
+		}}
+	case roll == 1:
+		return &cond{text: `agent == "kim"`, free: true, eval: func(r Request) Truth { return known(true, r.Agent == "kim") }}
+	case roll == 2 || visible == 0:
+		return &cond{text: "context.urgent", reads: []int{3}, eval: func(r Request) Truth { return known(r.Values[3] >= 0, r.Values[3] == 1) }}
+	case roll == 3:
+		i := d.rand.IntN(visible)
+		d.UsesHas = true
+		return &cond{text: "has " + d.fields[i].name, free: true, reads: []int{i}, eval: func(r Request) Truth { return known(true, r.Values[i] >= 0) }}
+	}
+	return d.fieldTest(d.rand.IntN(visible))
+}
+
+func (d *Domain) fieldTest(i int) *cond {
+	if f := d.fields[i]; f.tests != nil {
+		t := f.tests[d.rand.IntN(len(f.tests))]
+		return &cond{text: t.text, free: t.free, reads: []int{i}, eval: func(r Request) Truth {
+			return known(r.Values[i] >= 0, t.passes[max(0, r.Values[i])] == '1')
+		}}
+	}
+	n := slices.IndexFunc(d.fields[:], func(f field) bool { return f.name == "n" })
+	operator := d.pick("<", "<=", "==", "!=", ">")
+	return &cond{text: "n " + operator + " m", free: true, reads: []int{n, i}, eval: func(r Request) Truth {
+		order := r.Values[n] + 1 - r.Values[i] // the values of m are those of n, with one before
+		return known(r.Values[n] >= 0 && r.Values[i] >= 0, map[string]bool{
+			"<": order < 0, "<=": order <= 0, "==": order == 0, "!=": order != 0, ">": order > 0,
+		}[operator])
+	}}
+}
+
+func (c *cond) String() string {
+	switch {
+	case c.op == "":
+		return c.text
+	case c.op == "not":
+		return "not (" + c.parts[0].String() + ")"
+	}
+	return "(" + c.parts[0].String() + " " + c.op + " " + c.parts[1].String() + ")"
+}
+
+func (c *cond) clause(keyword string) string {
+	if c.op == "and" && c.parts == nil {
+		return ""
+	} else if c.op == "not" && keyword == "when?" {
+		return " unless " + c.parts[0].String()
+	}
+	return " " + strings.TrimSuffix(keyword, "?") + " " + c.String()
+}
+
+// Text returns the domain's file. The seed orders its declarations and norms.
+func (d *Domain) Text(order uint64) string {
+	declare := func(i int) string {
+		return d.fields[i].name + map[bool]string{true: "?"}[d.optional[i]] + ": " + d.fields[i].typ
+	}
+	decls := []string{
+		"activity work(" + declare(0) + ")", "action two is work",
+		"action one(" + declare(1) + ", " + declare(2) + ") is work" + d.where.clause("where"),
+	}
+	r := rand.New(rand.NewPCG(order, 2))
+	bodies := map[string]string{}
+	all := slices.Concat(d.Norms, d.Invariants)
+	for _, i := range r.Perm(len(all)) {
+		n := all[i]
+		text := fmt.Sprintf("%s: %s %s %s", n.Name, n.Subject, n.Mode, n.Target)
+		if n.Code == "axiom" || n.Code == "invariant" {
+			decls = append(decls, n.Code+" "+text+n.cond.clause("when"))
+			continue
+		}
+		text += n.cond.clause("when?")
+		for j, other := range n.overrides {
+			text += map[bool]string{true: " overrides ", false: ", "}[j == 0] + other.ID()
+		}
+		bodies[n.Code] += "  norm " + text + "\n"
+	}
+	for _, header := range []string{"High outranks Low", "Low", "Other"} {
+		code := strings.Fields(header)[0]
+		decls = append(decls, map[bool]string{true: "strict "}[d.strict[code]]+"code "+header+" {\n"+bodies[code]+"}")
+	}
+	r.Shuffle(len(decls), func(i, j int) { decls[i], decls[j] = decls[j], decls[i] })
+	return prelude + strings.Join(decls, "\n") + "\n"
+}
+
+// assignments returns each choice of values for the first count fields and the context.
+func (d *Domain) assignments(count int, absences bool) [][4]int {
+	all := [][4]int{{-1, -1, -1, 0}, {-1, -1, -1, 1}}
+	if absences {
+		all = append(all, [4]int{-1, -1, -1, -1})
+	}
+	for i := range count {
+		var longer [][4]int
+		for _, values := range all {
+			if absences && d.optional[i] {
+				longer = append(longer, values)
+			}
+			for values[i] = range d.fields[i].values {
+				longer = append(longer, values)
+			}
+		}
+		all = longer
+	}
+	return all
+}
+
+// Requests returns one request for each case that the domain can tell apart.
+func (d *Domain) Requests() []Request {
+	var requests []Request
+	for _, agent := range Agents {
+		for _, values := range d.assignments(3, true) {
+			requests = append(requests, Request{agent, "one", values})
+		}
+		for _, values := range d.assignments(1, true) {
+			requests = append(requests, Request{agent, "two", values})
+		}
+	}
+	return requests
+}
+
+// JSON returns a request as it is written on the wire.
+func (d *Domain) JSON(r Request) []byte {
+	var members []string
+	for i, f := range d.fields {
+		if r.Values[i] >= 0 {
+			members = append(members, fmt.Sprintf("%q: %s", f.name, f.values[r.Values[i]]))
+		}
+	}
+	return fmt.Appendf(nil, `{"action_type": %q, "agent_id": %q, "proposition": {%s}, "context": {"urgent": %s}}`,
+		r.Action, r.Agent, strings.Join(members, ", "), []string{"null", "false", "true"}[r.Values[3]+1])
+}
