@@ -66,7 +66,7 @@ Exit status: 0 permitted, passed or proved; 1 forbidden, failed or refuted;
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	a.strictHelp(root)
-	root.AddCommand(a.checkCommand(), a.testCommand(), a.compileCommand(), a.serveCommand())
+	root.AddCommand(a.checkCommand(), a.testCommand(), a.compileCommand(), a.proveCommand(), a.diffCommand(), a.serveCommand())
 	root.SetArgs(args)
 	err := root.ExecuteContext(context.Background())
 	if err != nil {

@@ -65,9 +65,12 @@ func opposed(a, b *Norm) bool {
 	return a.Forbids() != b.Forbids() && a.Code != "axiom" && b.Code != "axiom"
 }
 
+// Addresses reports whether n's subject takes in an agent.
+func (n *Norm) Addresses(agent string) bool { return slices.Contains(above[agent], n.Subject) }
+
 // Truth says whether n applies to a request, is open, or neither.
 func (n *Norm) Truth(r Request) Truth {
-	bound := slices.Contains(above[r.Agent], n.Subject) || r.Agent == Stranger && n.Forbids()
+	bound := n.Addresses(r.Agent) || r.Agent == Stranger && n.Forbids()
 	if !bound || !slices.Contains(above[r.Action], n.Target) {
 		return False
 	}

@@ -162,6 +162,9 @@ func (d *Domain) Grow() {
 	d.Norms = append(d.Norms, n)
 }
 
+// Skip makes the next norm differ from the one that the seed would give.
+func (d *Domain) Skip() { d.rand.Uint64() }
+
 func (d *Domain) pick(choices ...string) string { return choices[d.rand.IntN(len(choices))] }
 
 func (d *Domain) norm(code string, number int, mode string) *Norm {

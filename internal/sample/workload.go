@@ -84,3 +84,22 @@ func OneAction(norms int, shape Shape) Workload {
 	}
 	return w
 }
+
+// Pigeons returns a domain that is consistent only because n pigeons do not fit
+// in n-1 holes, which takes any clause-learning solver exponential time to see.
+func Pigeons(n int) string {
+	var fields, seated, apart []string
+	for pigeon := range n {
+		var holes []string
+		for hole := range n - 1 {
+			name := fmt.Sprintf("p%dh%d", pigeon, hole)
+			fields, holes = append(fields, name+": bool"), append(holes, name)
+			for other := range pigeon {
+				apart = append(apart, fmt.Sprintf("not (%s and p%dh%d)", name, other, hole))
+			}
+		}
+		seated = append(seated, "("+strings.Join(holes, " or ")+")")
+	}
+	return fmt.Sprintf("domain Pigeons\naction place(%s)\ncode Seats { norm seat: anyone may place when %s }\ncode Space { norm alone: anyone must not place when %s }\n",
+		strings.Join(fields, ", "), strings.Join(seated, " and "), strings.Join(apart, " and "))
+}

@@ -97,3 +97,24 @@ func (p *parser) json() values.JSON {
 	}
 	return j
 }
+
+// FormatCall writes a request in the form that ParseCall reads.
+func FormatCall(agent, action string, proposition, context []values.JSON) string {
+	word := func(s string) string {
+		if IsPlain(s) && s != "true" && s != "false" && s != "null" && s != "context" {
+			return s
+		}
+		return values.StringJSON(s).String()
+	}
+	var arguments []string
+	for i, members := range [][]values.JSON{proposition, context} {
+		for _, member := range members {
+			value := member.String()
+			if member.Shape == values.JSONString {
+				value = word(member.Text)
+			}
+			arguments = append(arguments, []string{"", "context."}[i]+word(member.Key)+": "+value)
+		}
+	}
+	return word(agent) + " " + word(action) + "(" + strings.Join(arguments, ", ") + ")"
+}

@@ -1,0 +1,167 @@
+package proofs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/deontic/deontic/internal/domains"
+	"github.com/deontic/deontic/internal/engine"
+	"github.com/deontic/deontic/internal/solver"
+)
+
+// An inquiry puts questions to the solver within a budget, and collects the findings.
+type inquiry struct {
+	Options
+	Report
+	ctx    context.Context
+	solver solver.Solver
+	limit  int
+	// unknowns holds one finding for each kind and reason, however many questions were given up.
+	unknowns    map[unknownKey]*Finding
+	done, total int
+}
+
+type unknownKey struct {
+	kind Kind
+	why  string
+}
+
+func newInquiry(ctx context.Context, o Options, sets ...*domains.Set) *inquiry {
+	q := &inquiry{Options: o, ctx: ctx, unknowns: map[unknownKey]*Finding{}}
+	q.Budget, q.wholeUpTo = cmp.Or(o.Budget, DefaultBudget), cmp.Or(o.wholeUpTo, 64)
+	for _, set := range sets {
+		for _, action := range set.Actions {
+			for _, t := range action.Above {
+				q.total += len(t.Norms)
+			}
+		}
+	}
+	q.limit = 10*q.Budget + q.total*(q.Budget/2000)
+	return q
+}
+
+func (q *inquiry) advance(norms int) {
+	if q.done += norms; q.Progress != nil {
+		q.Progress(q.done, q.total)
+	}
+}
+
+// A question asks for a request.
+type question struct {
+	kind Kind
+	norm *domains.Norm // that it is about, or nil
+	// pose returns the request and what must be true of it.
+	pose func() (*symbolic, solver.Formula)
+	// confirm has the engine judge a request, and reports whether it is one that was asked for.
+	confirm func(*engine.Request) bool
+}
+
+// An answer is a witness, a reason why the question stays open, or neither: then there is no such request.
+type answer struct {
+	witness *engine.Request
+	unknown string
+}
+
+func (a answer) none() bool { return a.witness == nil && a.unknown == "" }
+
+// The reasons why a question stays open.
+const (
+	whySpent    = "the work budget ran out; raise --budget, or simplify the conditions"
+	whyTooLarge = "the formula is too large, as these norms overlap too many others or nest too many quantifiers"
+	whyInexact  = "the only requests found rest on what is over-approximated (quantifiers that compare the items of lists, " +
+		"strings on a normalised field, lengths compared with fields, or a changed type), and the engine did not confirm them"
+)
+
+func (q *inquiry) ask(qn question) (a answer) {
+	if q.solver.Steps > q.limit || q.ctx.Err() != nil {
+		return answer{unknown: whySpent}
+	}
+	defer func() {
+		if cause := recover(); cause == (tooLarge{}) {
+			q.solver.Steps += 10 * maxSize
+			a.unknown = whyTooLarge
+		} else if cause != nil {
+			panic(cause)
+		}
+	}()
+	s, goal := qn.pose()
+	s.grow(0) // one that an earlier question gave up is half built
+	q.solver.Steps += 10 * (s.size - s.charged)
+	s.charged = s.size
+	solve := func(more ...solver.Formula) (solver.Model, solver.Result, solver.Formula) {
+		all := solver.And(slices.Concat([]solver.Formula{goal}, more, s.axioms)...)
+		q.solver.Reset()
+		m, result := q.solver.Solve(all, q.Budget)
+		return m, result, all
+	}
+	witness := func(m solver.Model, smuggle bool) bool {
+		if r := s.request(m, smuggle); r != nil && qn.confirm(r) {
+			a.witness = r
+		}
+		return a.witness != nil
+	}
+	before := q.solver.Steps
+	m, result, asked := solve()
+	const refinements = 32
+	for i := 0; result == solver.Sat && i < refinements && s.refine(m); i++ {
+		m, result, asked = solve()
+	}
+	if q.Obligations++; q.Asked != nil {
+		q.Asked(Obligation{qn.kind, cmp.Or(s.actions[1], s.actions[0]), qn.norm, asked, result})
+	}
+	switch {
+	case result == solver.Unsat, result == solver.Sat && witness(m, false):
+		return a
+	case result == solver.Unknown && q.solver.Steps-before > q.Budget:
+		return answer{unknown: whySpent}
+	}
+	if plain, wished, _ := solve(s.wishes...); wished == solver.Sat && witness(plain, false) || result == solver.Sat && witness(m, true) {
+		return a
+	}
+	return answer{unknown: whyInexact}
+}
+
+// level returns the weight of a finding of that kind.
+func (q *inquiry) level(kind Kind) Level {
+	switch {
+	case kind == Exception:
+		return Note
+	case !q.Strict && (kind == Dead || kind == Shadowed || kind == Unreachable):
+		return Warning
+	}
+	return Error
+}
+
+func (q *inquiry) report(f *Finding) {
+	f.Level = q.level(f.Kind)
+	q.Findings = append(q.Findings, f)
+}
+
+var openQuestions = map[Kind]string{
+	Conflict: "whether there is a conflict", Invariant: "whether an invariant holds", ImpossibleDuty: "whether a duty can be met",
+	Dead: "whether a norm can apply", Shadowed: "whether a norm ever changes a verdict", Unreachable: "whether an action is ever permitted",
+	Exception: "whether a permission ever lifts a ban", Widened: "whether more is permitted", Narrowed: "whether less is permitted",
+}
+
+// giveUp records a question that stays open.
+func (q *inquiry) giveUp(kind Kind, why string, action *domains.Target, norms ...*domains.Norm) {
+	f := q.unknowns[unknownKey{kind, why}]
+	if f == nil {
+		f = &Finding{Kind: Unknown, Level: q.level(kind), About: kind, Action: action}
+		f.Message = fmt.Sprintf("It is unknown %s, first for %s: %s.", openQuestions[kind], action.Name, why)
+		q.unknowns[unknownKey{kind, why}], q.Findings = f, append(q.Findings, f)
+	}
+	const named = 100
+	for _, n := range norms {
+		if len(f.Norms) < named && !slices.Contains(f.Norms, n) {
+			f.Norms = append(f.Norms, n)
+		}
+	}
+}
+
+// onTheWire returns a witness as it is read back from its JSON, which applies the limits on a request.
+func onTheWire(r *engine.Request) *engine.Request {
+	return engine.ParseRequest([]byte(r.JSON().String()))
+}

@@ -1,0 +1,122 @@
+package proofs
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/deontic/deontic/internal/conflicts"
+	"github.com/deontic/deontic/internal/domains"
+	"github.com/deontic/deontic/internal/engine"
+	"github.com/deontic/deontic/internal/solver"
+	"github.com/deontic/deontic/internal/syntax"
+)
+
+func (a *trial) findConflicts() {
+	// A standing ban of a strict code always wins.
+	contested := func(n *domains.Norm) bool { return n.Forbids() && n.Code != nil && !n.Code.Strict }
+	if !slices.ContainsFunc(a.norms, contested) {
+		return
+	}
+	foci := a.foci()
+	for i, focus := range foci {
+		if a.Progress != nil && len(foci) > 1 {
+			a.Progress(a.done+i*len(a.norms)/len(foci), a.total)
+		}
+		for a.findConflict(focus, contested) {
+		}
+	}
+}
+
+// findConflict asks for a conflict between a pair that is not reported yet, and reports whether it found one.
+func (a *trial) findConflict(focus *domains.Norm, contested func(*domains.Norm) bool) bool {
+	var fresh []pair
+	found := a.seek(Conflict, focus, func(r *reading) solver.Formula {
+		o := r.outcome()
+		var pairs []solver.Formula
+		for _, ban := range r.norms {
+			var rivals []solver.Formula
+			for i := 0; i < len(r.norms) && contested(ban); i++ {
+				p := r.norms[i]
+				if !p.Forbids() && (focus == nil || p == focus) && !a.clashes[pair{p, ban}] &&
+					a.defeats.Beats(p, ban) == conflicts.NoGround && a.defeats.Beats(ban, p) == conflicts.NoGround {
+					rivals = append(rivals, o.stands[p])
+				}
+			}
+			a.solver.Steps += len(r.norms)
+			pairs = append(pairs, solver.And(o.stands[ban], solver.Or(rivals...)))
+		}
+		return solver.And(solver.Or(pairs...), o.conflict)
+	}, func(v *engine.Verdict) bool {
+		fresh = nil
+		standing := deciding(v)
+		for _, p := range standing {
+			for _, ban := range standing {
+				if v.Reason == conflicts.UnresolvedConflict && !p.Forbids() && ban.Forbids() && !a.clashes[pair{p, ban}] {
+					fresh = append(fresh, pair{p, ban})
+				}
+			}
+		}
+		return fresh != nil
+	})
+	if found.unknown != "" {
+		a.giveUp(Conflict, found.unknown, a.action, a.neighbours(focus)...)
+	}
+	if found.witness == nil {
+		return false
+	}
+	for _, clash := range fresh {
+		a.clashes[clash] = true
+		a.solver.Steps += 10_000 // so that the budget bounds the findings too
+		a.report(&Finding{
+			Kind: Conflict, Norms: []*domains.Norm{clash.permission, clash.ban}, Action: a.action, Witness: found.witness, Edits: a.edits(clash),
+			Message: fmt.Sprintf("%s permits what %s forbids, and neither prevails.", clash.permission.ID, clash.ban.ID),
+		})
+	}
+	return true
+}
+
+// edits returns the smallest changes that would settle a conflict each way.
+func (p *prover) edits(clash pair) []string {
+	permission, ban := clash.permission, clash.ban
+	override := func(winner, loser *domains.Norm) string {
+		id := syntax.Spell(loser.Decl.Name.Name)
+		if winner.Code != loser.Code {
+			id = syntax.Spell(loser.Code.Name) + ":" + id
+		}
+		if winner.Overrides != nil {
+			return fmt.Sprintf(`add "%s" to the overrides of %s`, id, winner.ID)
+		}
+		return fmt.Sprintf(`add "overrides %s" to %s`, id, winner.ID)
+	}
+	outrank := func(winner, loser *domains.Norm) string {
+		return fmt.Sprintf("declare that %s outranks %s", winner.Code.Name, loser.Code.Name)
+	}
+	sameCode := permission.Code == ban.Code
+	banWins, permissionWins := "make "+ban.Code.Name+" a strict code", "narrow "+ban.ID+` with "unless"`
+	switch {
+	case sameCode && !p.leadsTo(permission, ban):
+		banWins = override(ban, permission)
+	case !sameCode && !permission.Code.Outranks(ban.Code):
+		banWins = outrank(ban, permission)
+	}
+	switch {
+	case sameCode && !p.leadsTo(ban, permission), permission.Code.Outranks(ban.Code):
+		permissionWins = override(permission, ban)
+	case !sameCode:
+		permissionWins = outrank(permission, ban) + ", and " + override(permission, ban)
+	}
+	return []string{"For the ban to win, " + banWins + ".", "For the permission to win, " + permissionWins + "."}
+}
+
+// leadsTo reports whether a chain of defeats runs from one norm to another, which an override the other way would close into a cycle.
+func (p *prover) leadsTo(from, to *domains.Norm) bool {
+	seen := map[*domains.Norm]bool{from: true}
+	for queue := []*domains.Norm{from}; len(queue) > 0 && !seen[to]; queue = queue[1:] {
+		for _, loser := range append(p.defeats.Wider(queue[0]), queue[0].Overrides...) {
+			if p.solver.Steps++; !seen[loser] && p.defeats.Beats(queue[0], loser) != conflicts.NoGround {
+				seen[loser], queue = true, append(queue, loser)
+			}
+		}
+	}
+	return seen[to]
+}

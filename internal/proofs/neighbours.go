@@ -1,0 +1,200 @@
+package proofs
+
+// A question about one norm need not mention the norms that are false wherever
+// it applies. To find the others quickly, each norm gets extents: intervals that
+// its subject and the conjuncts of its condition allow on some axes, such as a
+// number, the start of a text, its end, or a URL's host. Where a norm applies,
+// each of its axes is present and within its extent, so a norm whose extent on
+// one of them lies apart is false there, and not merely unknown.
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/deontic/deontic/internal/domains"
+	"github.com/deontic/deontic/internal/values"
+)
+
+type aspect uint8
+
+const (
+	ofAgent aspect = iota
+	ofNumber
+	ofLength
+	ofStart
+	ofEnd
+	ofHost
+)
+
+// An axis goes by the field's name, so that both sides of a diff share it.
+type axis struct {
+	field  inputKey
+	aspect aspect
+}
+
+// A mark is a place on an axis: a cut on an axis of numbers, else a text.
+type mark struct {
+	cut  values.Cut
+	text string
+}
+
+func (a mark) cmp(b mark) int { return cmp.Or(a.cut.Cmp(b.cut), cmp.Compare(a.text, b.text)) }
+
+type extent struct {
+	axis   axis
+	lo, hi mark
+}
+
+func (e extent) apart(other extent) bool {
+	return e.axis == other.axis && (e.hi.cmp(other.lo) <= 0 || other.hi.cmp(e.lo) <= 0)
+}
+
+func reversed(s string) string {
+	b := []byte(s)
+	slices.Reverse(b)
+	return string(b)
+}
+
+// extents returns the extents of n. A stranger is bound by every prohibition, so
+// a prohibition's subject gives one only where the agent is known to be declared.
+func extents(n *domains.Norm, c *cast, agentDeclared bool) []extent {
+	var all []extent
+	add := func(a axis, lo, hi mark) {
+		i := slices.IndexFunc(all, func(e extent) bool { return e.axis == a })
+		if i < 0 {
+			all = append(all, extent{a, lo, hi})
+			return
+		}
+		// Conjuncts that clash keep the first extent: one that is empty would lie apart from itself.
+		if lo, hi = slices.MaxFunc([]mark{lo, all[i].lo}, mark.cmp), slices.MinFunc([]mark{hi, all[i].hi}, mark.cmp); lo.cmp(hi) < 0 {
+			all[i].lo, all[i].hi = lo, hi
+		}
+	}
+	if members := c.members[n.Subject]; members != nil && (agentDeclared || !n.Forbids()) {
+		add(axis{aspect: ofAgent}, mark{cut: members[0].Lo}, mark{cut: members[len(members)-1].Hi})
+	}
+	var visit func(c *domains.Cond)
+	visit = func(c *domains.Cond) {
+		if c = c.Bare(); c.Op == domains.And {
+			for _, arg := range c.Args {
+				visit(arg)
+			}
+		}
+		if c.Negated || len(c.Terms) != 1 || c.Terms[0].Field == nil {
+			return
+		}
+		on := func(a aspect) axis { return axis{inputKey{c.Terms[0].Field.Name, c.Terms[0].Field.Context}, a} }
+		starting := func(a aspect, text string) {
+			if text != "" {
+				add(on(a), mark{text: text}, mark{text: text + "\xff"}) // no UTF-8 holds that byte
+			}
+		}
+		switch c.Op {
+		case domains.InRanges:
+			a := ofNumber
+			if c.Terms[0].Length {
+				a = ofLength
+			}
+			add(on(a), mark{cut: c.Ranges[0].Lo}, mark{cut: c.Ranges[len(c.Ranges)-1].Hi})
+		case domains.InTexts:
+			add(on(ofStart), mark{text: c.Texts[0]}, mark{text: c.Texts[len(c.Texts)-1] + "\x00"})
+		case domains.Matches:
+			prefix, suffix := c.Pattern.Ends()
+			starting(ofStart, prefix)
+			starting(ofEnd, reversed(suffix))
+			starting(ofHost, reversed(c.Pattern.Site))
+		default:
+		}
+	}
+	visit(n.Cond)
+	return all
+}
+
+// A neighbourhood finds, among the norms of an action, those that may be live where a given norm applies.
+type neighbourhood struct {
+	cast    *cast
+	norms   []*domains.Norm
+	extents [][]extent
+	axes    map[axis]*shelf
+}
+
+// A shelf holds the extents on one axis by their low ends, each with the highest end so far.
+type shelf struct {
+	entries []entry
+	others  []int // the norms with no extent on it, once asked for
+}
+
+type entry struct {
+	extent
+	reach mark
+	norm  int
+}
+
+func newNeighbourhood(norms []*domains.Norm, c *cast) *neighbourhood {
+	h := &neighbourhood{cast: c, norms: norms, axes: map[axis]*shelf{}}
+	for i, n := range norms {
+		h.extents = append(h.extents, extents(n, c, true))
+		for _, e := range h.extents[i] {
+			if h.axes[e.axis] == nil {
+				h.axes[e.axis] = &shelf{}
+			}
+			h.axes[e.axis].entries = append(h.axes[e.axis].entries, entry{e, e.hi, i})
+		}
+	}
+	for _, s := range h.axes {
+		slices.SortStableFunc(s.entries, func(a, b entry) int { return a.lo.cmp(b.lo) })
+		for i := 1; i < len(s.entries); i++ {
+			if s.entries[i-1].reach.cmp(s.entries[i].reach) > 0 {
+				s.entries[i].reach = s.entries[i-1].reach
+			}
+		}
+	}
+	return h
+}
+
+// around returns the norms that may be live where the extents hold, and the work that it took.
+func (h *neighbourhood) around(own []extent) (norms []*domains.Norm, work int) {
+	var best []entry
+	var bestAxis *axis
+	work = len(h.norms)
+	for _, e := range own {
+		s := h.axes[e.axis]
+		if s == nil {
+			continue
+		}
+		end := sort.Search(len(s.entries), func(i int) bool { return s.entries[i].lo.cmp(e.hi) >= 0 })
+		start := sort.Search(end, func(i int) bool { return s.entries[i].reach.cmp(e.lo) > 0 })
+		if cost := end - start + len(h.norms) - len(s.entries); cost < work {
+			best, bestAxis, work = s.entries[start:end], &e.axis, cost
+		}
+	}
+	candidates := h.without(bestAxis)
+	for _, e := range best {
+		candidates = append(candidates, e.norm)
+	}
+	for _, i := range candidates {
+		if !slices.ContainsFunc(own, func(e extent) bool { return slices.ContainsFunc(h.extents[i], e.apart) }) {
+			norms = append(norms, h.norms[i])
+		}
+	}
+	slices.SortFunc(norms, domains.ByID)
+	return norms, work
+}
+
+// without returns the norms that have no extent on an axis, or all if it is nil.
+func (h *neighbourhood) without(a *axis) []int {
+	if a != nil && h.axes[*a].others != nil {
+		return slices.Clip(h.axes[*a].others)
+	}
+	others := []int{}
+	for i, all := range h.extents {
+		if a == nil || !slices.ContainsFunc(all, func(e extent) bool { return e.axis == *a }) {
+			others = append(others, i)
+		}
+	}
+	if a != nil {
+		h.axes[*a].others = others
+	}
+	return slices.Clip(others)
+}
