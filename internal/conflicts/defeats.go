@@ -47,16 +47,24 @@ func Resolve(d *domains.Domain) (*Defeats, error) {
 // Beats returns the ground on which a beats b, two opposed norms of codes.
 func (d *Defeats) Beats(a, b *domains.Norm) Ground {
 	switch {
-	case slices.Contains(a.Overrides, b):
+	case overrides(a, b):
 		return Override
 	case a.Code != b.Code:
 		if a.Forbids() && a.Code.Outranks(b.Code) {
 			return Rank
 		}
-	case d.wider[a.Index].has(b.Index) && !slices.Contains(b.Overrides, a):
+	case d.wider[a.Index].has(b.Index) && !overrides(b, a):
 		return Specificity
 	}
 	return NoGround
+}
+
+func overrides(a, b *domains.Norm) bool {
+	if len(a.Overrides) == 0 {
+		return false
+	}
+	_, found := slices.BinarySearchFunc(a.Overrides, b, domains.ByID)
+	return found
 }
 
 // Wider returns the opposed norms of its code that n is more specific than, unless the code is strict.

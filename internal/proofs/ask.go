@@ -42,6 +42,8 @@ func newInquiry(ctx context.Context, o Options, sets ...*domains.Set) *inquiry {
 	return q
 }
 
+func (q *inquiry) spent() bool { return q.solver.Steps > q.limit || q.ctx.Err() != nil }
+
 func (q *inquiry) advance(norms int) {
 	if q.done += norms; q.Progress != nil {
 		q.Progress(q.done, q.total)
@@ -75,7 +77,7 @@ const (
 )
 
 func (q *inquiry) ask(qn question) (a answer) {
-	if q.solver.Steps > q.limit || q.ctx.Err() != nil {
+	if q.spent() {
 		return answer{unknown: whySpent}
 	}
 	defer func() {

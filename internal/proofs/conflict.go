@@ -22,7 +22,8 @@ func (a *trial) findConflicts() {
 		if a.Progress != nil && len(foci) > 1 {
 			a.Progress(a.done+i*len(a.norms)/len(foci), a.total)
 		}
-		for a.findConflict(focus, contested) {
+		for more := slices.ContainsFunc(a.neighbours(focus), contested); more; {
+			more = a.findConflict(focus, contested)
 		}
 	}
 }
@@ -32,19 +33,25 @@ func (a *trial) findConflict(focus *domains.Norm, contested func(*domains.Norm) 
 	var fresh []pair
 	found := a.seek(Conflict, focus, func(r *reading) solver.Formula {
 		o := r.outcome()
-		var pairs []solver.Formula
-		for _, ban := range r.norms {
-			var rivals []solver.Formula
-			for i := 0; i < len(r.norms) && contested(ban); i++ {
-				p := r.norms[i]
-				if !p.Forbids() && (focus == nil || p == focus) && !a.clashes[pair{p, ban}] &&
-					a.defeats.Beats(p, ban) == conflicts.NoGround && a.defeats.Beats(ban, p) == conflicts.NoGround {
-					rivals = append(rivals, o.stands[p])
+		rivals := func(ban *domains.Norm) solver.Formula {
+			var standing []solver.Formula
+			for _, p := range r.norms {
+				if !p.Forbids() && (focus == nil || p == focus) && !a.clashes[pair{p, ban}] {
+					standing = append(standing, o.stands[p])
 				}
 			}
-			a.solver.Steps += len(r.norms)
-			pairs = append(pairs, solver.And(o.stands[ban], solver.Or(rivals...)))
+			r.grow(len(r.norms) / 8)
+			return solver.Or(standing...)
 		}
+		var pairs, unreported []solver.Formula
+		for _, ban := range r.norms {
+			if a.clashing[ban] {
+				pairs = append(pairs, solver.And(o.stands[ban], rivals(ban)))
+			} else if contested(ban) {
+				unreported = append(unreported, o.stands[ban])
+			}
+		}
+		pairs = append(pairs, solver.And(solver.Or(unreported...), rivals(nil)))
 		return solver.And(solver.Or(pairs...), o.conflict)
 	}, func(v *engine.Verdict) bool {
 		fresh = nil
@@ -65,7 +72,7 @@ func (a *trial) findConflict(focus *domains.Norm, contested func(*domains.Norm) 
 		return false
 	}
 	for _, clash := range fresh {
-		a.clashes[clash] = true
+		a.clashes[clash], a.clashing[clash.ban] = true, true
 		a.solver.Steps += 10_000 // so that the budget bounds the findings too
 		a.report(&Finding{
 			Kind: Conflict, Norms: []*domains.Norm{clash.permission, clash.ban}, Action: a.action, Witness: found.witness, Edits: a.edits(clash),

@@ -45,7 +45,14 @@ func (a *trial) meetDuties() {
 		if n.Mode != syntax.Must {
 			continue
 		}
-		d, class := a.duty(n), a.classifier(a.neighbours(n))
+		d := a.duty(n)
+		if len(d.unmet) == 0 {
+			continue
+		}
+		class := func(int) string { return "" } // one agent, or one answer: unknown
+		if len(d.unmet) > 1 && !a.spent() {
+			class = a.classifier(a.neighbours(n))
+		}
 		a.solver.Steps += len(d.unmet)
 		answers := map[string]answer{}
 		d.unmet = slices.DeleteFunc(d.unmet, func(agent int) bool {
@@ -67,6 +74,7 @@ func (a *trial) meetDuties() {
 // classifier returns a key that is the same for agents whom the norms cannot tell apart.
 func (a *trial) classifier(norms []*domains.Norm) func(agent int) string {
 	named, byID := map[int32]bool{}, false
+	a.solver.Steps += len(norms)
 	for _, n := range norms {
 		if n.Subject != nil {
 			named[n.Subject.Index] = true

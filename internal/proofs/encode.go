@@ -60,6 +60,7 @@ type reading struct {
 
 	validity, strange *solver.Formula
 	whole             *outcome
+	victors           map[*domains.Norm][]*domains.Norm // by norm, those that beat it
 }
 
 func (s *symbolic) reading(side int, defeats *conflicts.Defeats, norms []*domains.Norm) *reading {

@@ -27,17 +27,29 @@ type doubt struct {
 }
 
 func (a *trial) findAlive() {
+	var plain *reading // shared by the norms that need no items of lists
 	for _, n := range a.norms {
 		if a.advance(1); a.alive[n.Index] {
 			continue
 		}
-		read := func() *reading { return a.near(nil) }
-		if !a.few() {
-			read = func() *reading { return a.read([]*domains.Norm{n}) }
+		read := func() *reading {
+			switch {
+			case a.few():
+				return a.near(nil)
+			case readsLists(n.Cond):
+				return a.read([]*domains.Norm{n})
+			case plain == nil || plain.size > maxSize/1000:
+				plain = a.read(nil)
+			}
+			return plain
 		}
 		a.doubt(Dead, a.seekIn(read, Dead, n, func(r *reading) solver.Formula { return r.truth(n).sure },
 			func(v *engine.Verdict) bool { return applies(v, n) }), n)
 	}
+}
+
+func readsLists(c *domains.Cond) bool {
+	return slices.ContainsFunc(c.Terms, func(t domains.Term) bool { return t.Of.Item != nil }) || slices.ContainsFunc(c.Args, readsLists)
 }
 
 func (a *trial) findEffective() {
@@ -88,6 +100,10 @@ func (a *trial) findExceptions() {
 			continue
 		}
 		for _, ban := range append(a.defeats.Wider(p), p.Overrides...) {
+			if a.spent() {
+				a.giveUp(Exception, whySpent, a.action, p, ban)
+				return
+			}
 			known := a.exceptions[pair{p, ban}]
 			if a.solver.Steps++; (known == nil || known.Witness == nil) && a.defeats.Beats(p, ban) != conflicts.NoGround && ban.Target.Covers(a.action) {
 				a.findException(p, ban)
@@ -97,7 +113,7 @@ func (a *trial) findExceptions() {
 }
 
 func (a *trial) findException(p, ban *domains.Norm) {
-	if !slices.Contains(a.neighbours(p), ban) {
+	if _, near := slices.BinarySearchFunc(a.neighbours(p), ban, domains.ByID); !near {
 		return
 	}
 	meet := func(r *reading) solver.Formula { return r.truth(ban).possible }

@@ -2,15 +2,15 @@ package proofs
 
 // A question about one norm need not mention the norms that are false wherever
 // it applies. To find the others quickly, each norm gets extents: intervals that
-// its subject and the conjuncts of its condition allow on some axes, such as a
+// its subject and its condition allow on some axes, such as a
 // number, the start of a text, its end, or a URL's host. Where a norm applies,
 // each of its axes is present and within its extent, so a norm whose extent on
 // one of them lies apart is false there, and not merely unknown.
 
 import (
-	"cmp"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/deontic/deontic/internal/domains"
 	"github.com/deontic/deontic/internal/values"
@@ -39,7 +39,12 @@ type mark struct {
 	text string
 }
 
-func (a mark) cmp(b mark) int { return cmp.Or(a.cut.Cmp(b.cut), cmp.Compare(a.text, b.text)) }
+func (a mark) cmp(b mark) int {
+	if a.text != "" || b.text != "" {
+		return strings.Compare(a.text, b.text)
+	}
+	return a.cut.Cmp(b.cut)
+}
 
 type extent struct {
 	axis   axis
@@ -59,56 +64,80 @@ func reversed(s string) string {
 // extents returns the extents of n. A stranger is bound by every prohibition, so
 // a prohibition's subject gives one only where the agent is known to be declared.
 func extents(n *domains.Norm, c *cast, agentDeclared bool) []extent {
-	var all []extent
-	add := func(a axis, lo, hi mark) {
-		i := slices.IndexFunc(all, func(e extent) bool { return e.axis == a })
-		if i < 0 {
-			all = append(all, extent{a, lo, hi})
-			return
-		}
-		// Conjuncts that clash keep the first extent: one that is empty would lie apart from itself.
-		if lo, hi = slices.MaxFunc([]mark{lo, all[i].lo}, mark.cmp), slices.MinFunc([]mark{hi, all[i].hi}, mark.cmp); lo.cmp(hi) < 0 {
-			all[i].lo, all[i].hi = lo, hi
-		}
-	}
+	all := extentsOf(n.Cond, false)
 	if members := c.members[n.Subject]; members != nil && (agentDeclared || !n.Forbids()) {
-		add(axis{aspect: ofAgent}, mark{cut: members[0].Lo}, mark{cut: members[len(members)-1].Hi})
+		all = append(all, extent{axis{aspect: ofAgent}, mark{cut: members[0].Lo}, mark{cut: members[len(members)-1].Hi}})
 	}
-	var visit func(c *domains.Cond)
-	visit = func(c *domains.Cond) {
-		if c = c.Bare(); c.Op == domains.And {
-			for _, arg := range c.Args {
-				visit(arg)
-			}
-		}
-		if c.Negated || len(c.Terms) != 1 || c.Terms[0].Field == nil {
-			return
-		}
-		on := func(a aspect) axis { return axis{inputKey{c.Terms[0].Field.Name, c.Terms[0].Field.Context}, a} }
-		starting := func(a aspect, text string) {
-			if text != "" {
-				add(on(a), mark{text: text}, mark{text: text + "\xff"}) // no UTF-8 holds that byte
-			}
-		}
-		switch c.Op {
-		case domains.InRanges:
-			a := ofNumber
-			if c.Terms[0].Length {
-				a = ofLength
-			}
-			add(on(a), mark{cut: c.Ranges[0].Lo}, mark{cut: c.Ranges[len(c.Ranges)-1].Hi})
-		case domains.InTexts:
-			add(on(ofStart), mark{text: c.Texts[0]}, mark{text: c.Texts[len(c.Texts)-1] + "\x00"})
-		case domains.Matches:
-			prefix, suffix := c.Pattern.Ends()
-			starting(ofStart, prefix)
-			starting(ofEnd, reversed(suffix))
-			starting(ofHost, reversed(c.Pattern.Site))
-		default:
-		}
-	}
-	visit(n.Cond)
 	return all
+}
+
+func extentsOf(c *domains.Cond, negated bool) []extent {
+	switch c.Op {
+	case domains.Define, domains.Not:
+		return extentsOf(c.Args[0], negated != (c.Op == domains.Not))
+	case domains.And, domains.Or:
+		var all []extent
+		for i, arg := range c.Args {
+			if more := extentsOf(arg, negated); i == 0 {
+				all = more
+			} else if negated == (c.Op == domains.Or) {
+				all = meet(all, more)
+			} else {
+				all = join(all, more)
+			}
+		}
+		return all
+	}
+	if c.Negated != negated || len(c.Terms) != 1 || c.Terms[0].Field == nil {
+		return nil
+	}
+	on := func(a aspect) axis { return axis{inputKey{c.Terms[0].Field.Name, c.Terms[0].Field.Context}, a} }
+	switch c.Op {
+	case domains.InRanges:
+		a := ofNumber
+		if c.Terms[0].Length {
+			a = ofLength
+		}
+		return []extent{{on(a), mark{cut: c.Ranges[0].Lo}, mark{cut: c.Ranges[len(c.Ranges)-1].Hi}}}
+	case domains.InTexts:
+		return []extent{{on(ofStart), mark{text: c.Texts[0]}, mark{text: c.Texts[len(c.Texts)-1] + "\x00"}}}
+	case domains.Matches:
+		var all []extent
+		prefix, suffix := c.Pattern.Ends()
+		for i, start := range []string{prefix, reversed(suffix), reversed(c.Pattern.Site)} {
+			if start != "" {
+				all = append(all, extent{on(ofStart + aspect(i)), mark{text: start}, mark{text: start + "\xff"}}) // no UTF-8 holds that byte
+			}
+		}
+		return all
+	default:
+		return nil
+	}
+}
+
+func placeOf(all []extent, a axis) int {
+	return slices.IndexFunc(all, func(e extent) bool { return e.axis == a })
+}
+
+// meet keeps the first of two extents that clash: an empty one would lie apart from itself.
+func meet(all, more []extent) []extent {
+	for _, e := range more {
+		if i := placeOf(all, e.axis); i < 0 {
+			all = append(all, e)
+		} else if !e.apart(all[i]) {
+			all[i].lo, all[i].hi = slices.MaxFunc([]mark{e.lo, all[i].lo}, mark.cmp), slices.MinFunc([]mark{e.hi, all[i].hi}, mark.cmp)
+		}
+	}
+	return all
+}
+
+func join(all, more []extent) (both []extent) {
+	for _, e := range more {
+		if i := placeOf(all, e.axis); i >= 0 {
+			both = append(both, extent{e.axis, slices.MinFunc([]mark{e.lo, all[i].lo}, mark.cmp), slices.MaxFunc([]mark{e.hi, all[i].hi}, mark.cmp)})
+		}
+	}
+	return both
 }
 
 // A neighbourhood finds, among the norms of an action, those that may be live where a given norm applies.
@@ -126,26 +155,27 @@ type shelf struct {
 }
 
 type entry struct {
-	extent
-	reach mark
+	*extent
+	reach *mark
 	norm  int
 }
 
 func newNeighbourhood(norms []*domains.Norm, c *cast) *neighbourhood {
-	h := &neighbourhood{cast: c, norms: norms, axes: map[axis]*shelf{}}
+	h := &neighbourhood{cast: c, norms: norms, extents: make([][]extent, len(norms)), axes: map[axis]*shelf{}}
 	for i, n := range norms {
-		h.extents = append(h.extents, extents(n, c, true))
-		for _, e := range h.extents[i] {
+		h.extents[i] = extents(n, c, true)
+		for j := range h.extents[i] {
+			e := &h.extents[i][j]
 			if h.axes[e.axis] == nil {
 				h.axes[e.axis] = &shelf{}
 			}
-			h.axes[e.axis].entries = append(h.axes[e.axis].entries, entry{e, e.hi, i})
+			h.axes[e.axis].entries = append(h.axes[e.axis].entries, entry{e, &e.hi, i})
 		}
 	}
 	for _, s := range h.axes {
-		slices.SortStableFunc(s.entries, func(a, b entry) int { return a.lo.cmp(b.lo) })
+		slices.SortFunc(s.entries, func(a, b entry) int { return a.lo.cmp(b.lo) })
 		for i := 1; i < len(s.entries); i++ {
-			if s.entries[i-1].reach.cmp(s.entries[i].reach) > 0 {
+			if s.entries[i-1].reach.cmp(*s.entries[i].reach) > 0 {
 				s.entries[i].reach = s.entries[i-1].reach
 			}
 		}
@@ -158,7 +188,8 @@ func (h *neighbourhood) around(own []extent) (norms []*domains.Norm, work int) {
 	var best []entry
 	var bestAxis *axis
 	work = len(h.norms)
-	for _, e := range own {
+	for j := range own {
+		e := &own[j]
 		s := h.axes[e.axis]
 		if s == nil {
 			continue
@@ -189,7 +220,7 @@ func (h *neighbourhood) without(a *axis) []int {
 	}
 	others := []int{}
 	for i, all := range h.extents {
-		if a == nil || !slices.ContainsFunc(all, func(e extent) bool { return e.axis == *a }) {
+		if a == nil || placeOf(all, *a) < 0 {
 			others = append(others, i)
 		}
 	}

@@ -33,7 +33,19 @@ func (r *reading) outcome() *outcome {
 	return r.whole
 }
 
-// outcomeWithout mirrors layers.mg, for the reading's norms but one.
+func (r *reading) findVictors(n *domains.Norm, opponents []*domains.Norm) {
+	r.grow(len(opponents) / 64)
+	for _, other := range opponents {
+		if r.defeats.Beats(other, n) != conflicts.NoGround {
+			if r.victors == nil {
+				r.victors = map[*domains.Norm][]*domains.Norm{}
+			}
+			r.victors[n] = append(r.victors[n], other)
+		}
+	}
+}
+
+// outcomeWithout mirrors layers.mg, for the reading's norms but one. The whole outcome must come first.
 func (r *reading) outcomeWithout(left *domains.Norm) *outcome {
 	var axioms, permissions, bans []*domains.Norm
 	var open []solver.Formula
@@ -50,11 +62,11 @@ func (r *reading) outcomeWithout(left *domains.Norm) *outcome {
 		}
 		open = append(open, r.truth(n).open())
 	}
-	r.grow(4*len(r.norms) + len(permissions)*len(bans)/16)
-	some := func(norms []*domains.Norm, keep func(*domains.Norm) bool) truth {
-		var parts []truth
+	r.grow(4 * len(r.norms))
+	some := func(norms []*domains.Norm) truth {
+		parts := make([]truth, 0, len(norms))
 		for _, n := range norms {
-			if keep == nil || keep(n) {
+			if n != left {
 				parts = append(parts, r.truth(n))
 			}
 		}
@@ -64,8 +76,10 @@ func (r *reading) outcomeWithout(left *domains.Norm) *outcome {
 	o := &outcome{stands: make(map[*domains.Norm]solver.Formula, len(r.norms))}
 	// A norm is firm if it applies and nothing may beat it; it lingers if it may apply and nothing surely beats it.
 	weigh := func(n *domains.Norm, opponents []*domains.Norm) (firm, lingers solver.Formula) {
-		t := r.truth(n)
-		beaten := some(opponents, func(other *domains.Norm) bool { return r.defeats.Beats(other, n) != conflicts.NoGround })
+		if left == nil {
+			r.findVictors(n, opponents)
+		}
+		t, beaten := r.truth(n), some(r.victors[n])
 		holds := combine(solver.And, t, beaten.not())
 		if o.stands[n] = holds.sure; beaten.sure != beaten.possible {
 			o.stands[n] = solver.And(t.sure, solver.Not(beaten.sure))
@@ -85,7 +99,7 @@ func (r *reading) outcomeWithout(left *domains.Norm) *outcome {
 		_, lingers := weigh(n, bans)
 		lingeringPermissions = append(lingeringPermissions, lingers)
 	}
-	axiom, permission := some(axioms, nil), some(permissions, nil)
+	axiom, permission := some(axioms), some(permissions)
 	forbids := solver.Or(solver.Or(firmStrictBans...), solver.And(solver.Or(firmBans...), solver.Not(solver.Or(lingeringPermissions...))))
 	permits := solver.And(permission.sure, solver.Not(solver.Or(lingeringBans...)), solver.Not(axiom.possible))
 

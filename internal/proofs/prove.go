@@ -61,6 +61,7 @@ type prover struct {
 	alive, effective []bool // by norm: it can apply; it changes some verdict
 	reachable        []bool // by target
 	doubts           map[*domains.Norm][]doubt
+	clashing         map[*domains.Norm]bool // the bans in clashes
 	clashes          map[pair]bool
 	exceptions       map[pair]*Finding
 	broken           map[*domains.Norm]bool // invariants
@@ -73,7 +74,7 @@ func newProver(q *inquiry, e *engine.Engine, d *domains.Domain) *prover {
 	return &prover{
 		inquiry: q, engine: e, domain: d, defeats: e.Defeats[d], cast: newCast(d),
 		alive: make([]bool, len(d.Norms)), effective: make([]bool, len(d.Norms)), reachable: make([]bool, len(d.Targets)),
-		doubts: map[*domains.Norm][]doubt{}, clashes: map[pair]bool{}, exceptions: map[pair]*Finding{},
+		doubts: map[*domains.Norm][]doubt{}, clashes: map[pair]bool{}, clashing: map[*domains.Norm]bool{}, exceptions: map[pair]*Finding{},
 		broken: map[*domains.Norm]bool{}, duties: map[*domains.Norm]*duty{},
 	}
 }
@@ -84,8 +85,9 @@ type trial struct {
 	action *domains.Target
 	norms  []*domains.Norm
 
-	all  *reading
-	hood *neighbourhood
+	all    *reading
+	hood   *neighbourhood
+	around map[*domains.Norm][]*domains.Norm
 }
 
 func (p *prover) eachAction(try func(*trial)) {
@@ -126,14 +128,20 @@ func conditionsOf(action *domains.Target, norms []*domains.Norm) []*domains.Cond
 
 // neighbours returns the norms that may be live where n applies, or all if n is nil.
 func (a *trial) neighbours(n *domains.Norm) []*domains.Norm {
-	if n == nil || a.few() {
+	if n == nil || a.few() || a.spent() {
 		return a.norms
 	}
 	if a.hood == nil {
-		a.hood = newNeighbourhood(a.norms, a.cast)
+		a.hood, a.around = newNeighbourhood(a.norms, a.cast), map[*domains.Norm][]*domains.Norm{}
 	}
-	norms, work := a.hood.around(extents(n, a.cast, false))
-	a.solver.Steps += work
+	norms, ok := a.around[n]
+	if !ok {
+		var work int
+		norms, work = a.hood.around(extents(n, a.cast, false))
+		if a.solver.Steps += work; len(norms) <= a.wholeUpTo { // to keep all would take quadratic room
+			a.around[n] = norms
+		}
+	}
 	return norms
 }
 

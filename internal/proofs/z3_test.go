@@ -23,36 +23,43 @@ func needZ3(t testing.TB) {
 	}
 }
 
-// A batch is obligations for one incremental z3 process, with our answers.
+// A batch is exported obligations, with our answers.
 type batch struct {
-	script  strings.Builder
+	scripts []string
 	answers []solver.Result
-	texts   []string
 }
 
 func (b *batch) add(o Obligation) {
-	text := o.SMTLIB()
-	if _, body, ok := strings.Cut(text, "(set-info :status "+o.Result.String()+")\n"); ok {
-		b.script.WriteString("(push)\n" + body + "(pop)\n")
-		b.answers, b.texts = append(b.answers, o.Result), append(b.texts, text)
+	if script := o.SMTLIB(); !strings.Contains(script, ":status unknown") {
+		b.scripts, b.answers = append(b.scripts, script), append(b.answers, o.Result)
 	}
 }
 
+// incremental returns the obligations as one script that pushes and pops each.
+func (b *batch) incremental() string {
+	var all strings.Builder
+	all.WriteString("(set-logic ALL)\n")
+	for _, script := range b.scripts {
+		all.WriteString("(push)\n" + strings.SplitN(script, "\n", 4)[3] + "(pop)\n")
+	}
+	return all.String()
+}
+
 // recheck fails on each answer of z3 that contradicts ours, and counts those that confirm it.
-func (b *batch) recheck(t testing.TB, options string) (confirmed map[solver.Result]int) {
+func (b *batch) recheck(t testing.TB, script string) (confirmed map[solver.Result]int) {
 	z3 := exec.CommandContext(t.Context(), "z3", "-in")
-	z3.Stdin = strings.NewReader(options + "(set-logic ALL)\n" + b.script.String())
+	z3.Stdin = strings.NewReader(script)
 	out, err := z3.Output()
 	answers := strings.Fields(string(out))
 	if err != nil || len(answers) != len(b.answers) {
-		t.Fatalf("z3 gave %d answers to %d questions: %v\n%.2000s", len(answers), len(b.answers), err, out)
+		t.Fatalf("z3 gave %d words for %d questions: %v\n%.2000s", len(answers), len(b.answers), err, out[max(0, strings.Index(string(out), "(error")):])
 	}
 	confirmed = map[solver.Result]int{}
 	for i, ours := range b.answers {
 		if answers[i] == ours.String() {
 			confirmed[ours]++
-		} else if answers[i] != "unknown" && ours != solver.Unknown {
-			t.Errorf("z3 says %s:\n%s", answers[i], b.texts[i])
+		} else if answers[i] != "unknown" {
+			t.Errorf("z3 says %s:\n%s", answers[i], b.scripts[i])
 		}
 	}
 	return confirmed
@@ -75,7 +82,8 @@ func TestZ3AgreesOnTheObligations(t *testing.T) {
 		Diff(t.Context(), load(t, "domain D\n"+before), load(t, "domain D\n"+after), Options{Asked: b.add})
 	})
 	// z3 can spend minutes on the regular expression for a URL, so it gets a bound on its work.
-	confirmed := b.recheck(t, "(set-option :rlimit 200000)\n")
+	const fresh = "(reset)\n(set-option :rlimit 100000)\n"
+	confirmed := b.recheck(t, fresh+strings.Join(b.scripts, fresh))
 	t.Logf("z3 confirms %v of %d", confirmed, len(b.answers))
 	if confirmed[solver.Unsat] < 100 || confirmed[solver.Sat]+confirmed[solver.Unsat] < len(b.answers)*8/10 {
 		t.Errorf("z3 confirms only %v of %d", confirmed, len(b.answers))
@@ -91,8 +99,8 @@ func BenchmarkProve(b *testing.B) {
 		sizes = sizes[:1]
 	}
 	for _, norms := range sizes {
-		for name, w := range map[string]sample.Workload{"roles": sample.Roles(norms, false), "one-action": sample.OneAction(norms, sample.Shapes[1])} {
-			b.Run(fmt.Sprint(name, "/", norms), func(b *testing.B) {
+		for i, w := range []sample.Workload{sample.Roles(norms, false), sample.OneAction(norms, sample.Shapes[1])} {
+			b.Run(fmt.Sprint([]string{"roles/", "one-action/"}[i], norms), func(b *testing.B) {
 				e := load(b, w.Text)
 				peak := peakMemory(b, e)
 				for b.Loop() {
@@ -103,8 +111,9 @@ func BenchmarkProve(b *testing.B) {
 				ours := b.Elapsed().Seconds() / float64(b.N)
 				var all batch
 				Prove(b.Context(), e, Options{Asked: all.add})
+				script := all.incremental()
 				start := time.Now()
-				all.recheck(b, "")
+				all.recheck(b, script)
 				theirs := time.Since(start).Seconds()
 				b.ReportMetric(float64(len(all.answers)), "obligations")
 				b.ReportMetric(theirs*1000, "z3-ms")
