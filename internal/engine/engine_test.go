@@ -120,6 +120,23 @@ func TestIndexLeavesFewCandidates(t *testing.T) {
 	}
 }
 
+// The index rounds to floating point, which must never hide a ban.
+func TestIndexKeepsNumbersThatRoundAlike(t *testing.T) {
+	numbers := []string{"1.1", "1.1000000000000000001", "1.0999999999999999999", "-0.000000001", "-0.0000000010000000001", "1e-400", "0",
+		"9007199254740993", "9007199254740992", "9223372036854775807", "9223372036854775808", "1e400", "9e399", "-1e400", "-9e399", "1.7976931348623157e308"}
+	var b strings.Builder
+	for i, n := range numbers {
+		fmt.Fprintf(&b, "norm from%d: anyone must not pay when x >= %s\nnorm upto%d: anyone must not pay when x <= %s\n", i, n, i, n)
+	}
+	e := mustCompile(t, "domain Rounding action pay(x: number) code C {\n"+b.String()+"}")
+	for _, n := range numbers {
+		request := ParseRequest([]byte(`{"action_type": "pay", "agent_id": "a", "proposition": {"x": ` + n + `}}`))
+		if v := e.Check(t.Context(), request); len(v.NormsApplied()) != len(numbers)+1 {
+			t.Errorf("%s meets only %q", n, v.NormsApplied())
+		}
+	}
+}
+
 func TestNestedThresholdsLoad(t *testing.T) {
 	var b strings.Builder
 	for i := range 2000 {

@@ -8,7 +8,7 @@ package engine
 // rest. An index of the guards gives the candidates for a request; an absent field
 // makes a candidate of every norm filed under it, since those may be open.
 //
-// Most conditions only bound numbers and named values. Those bounds are laid out
+// Most conditions only bound numbers, names and texts. Those bounds are laid out
 // flat, so a candidate is usually settled without touching its condition's tree.
 
 import (
@@ -37,10 +37,11 @@ type entry struct {
 	complete   bool // its bounds are its whole condition
 }
 
-// A bound says that a whole field lies from lo to hi.
+// A bound says that a text field passes a test or, without one, that a whole field lies from lo to hi.
 type bound struct {
 	slot   int
 	lo, hi int64
+	test   func(string) bool
 }
 
 // A probe reads one value of a request, or each item of a list, and looks it up.
@@ -95,17 +96,26 @@ func (p *plan) addBounds(c *domains.Cond) bool {
 		}
 		return all
 	}
-	if c.Op != domains.InRanges || c.Negated || len(c.Ranges) != 1 {
+	if c.Negated || len(c.Terms) != 1 || c.Terms[0].Origin != domains.FromField || c.Terms[0].Length {
 		return false
 	}
-	term, r := &c.Terms[0], c.Ranges[0]
-	b := bound{term.Slot, math.MinInt64, math.MaxInt64}
-	ok := term.Origin == domains.FromField && !term.Length && term.Of.Class != values.Decimal
-	if ok && r.Lo.Finite() {
-		b.lo, ok = r.Lo.Whole().At.Add(values.Int(1)).Int64()
-	}
-	if ok && r.Hi.Finite() {
-		b.hi, ok = r.Hi.Whole().At.Int64()
+	b, ok := bound{slot: c.Terms[0].Slot, lo: math.MinInt64, hi: math.MaxInt64}, true
+	switch {
+	case c.Op == domains.Matches:
+		b.test = c.Pattern.Shortcut()
+		ok = b.test != nil
+	case len(c.Texts) == 1:
+		only := c.Texts[0]
+		b.test = func(text string) bool { return text == only }
+	case len(c.Ranges) == 1 && c.Terms[0].Of.Class != values.Decimal:
+		if lo := c.Ranges[0].Lo; lo.Finite() {
+			b.lo, ok = lo.Whole().At.Add(values.Int(1)).Int64()
+		}
+		if hi := c.Ranges[0].Hi; ok && hi.Finite() {
+			b.hi, ok = hi.Whole().At.Int64()
+		}
+	default:
+		return false
 	}
 	if ok {
 		p.bounds = append(p.bounds, b)
@@ -245,6 +255,10 @@ func (p *plan) appendLive(live []conflicts.Live, n *entry, e *domains.Evaluator)
 			settled = false
 		} else if x < b.lo || x > b.hi {
 			return live
+		} else if b.test != nil {
+			if e.Spend(len(v.Text) / 16); !b.test(v.Text) {
+				return live
+			}
 		}
 	}
 	truth := domains.True

@@ -10,12 +10,12 @@ import (
 )
 
 // fragments finds all of a set of folded needles in one pass over a text
-// (Aho and Corasick, 1975). The nodes of the trie lie in breadth-first order,
-// so a node's children are neighbours.
+// (Aho and Corasick, 1975). A node's children lie side by side, and each
+// subtree in one piece, so that a look-up touches little memory.
 type fragments struct {
 	nodes  []trieNode
-	labels string    // by node: the byte that leads to it
-	lists  [][]int32 // by needle, from 1: the formulas filed under it
+	labels string  // by node: the byte that leads to it
+	lists  []int32 // for each needle, the number of formulas filed under it and then those
 }
 
 type trieNode struct {
@@ -29,34 +29,37 @@ func newFragments(needles map[string][]int32) *fragments {
 	if len(needles) == 0 {
 		return nil
 	}
-	type run struct {
-		needles []string
-		depth   int
-	}
-	f := &fragments{nodes: []trieNode{{}}, lists: [][]int32{nil}}
-	runs, labels := []run{{slices.Sorted(maps.Keys(needles)), 0}}, []byte{0}
-	for at := 0; at < len(runs); at++ {
-		rest, depth := runs[at].needles, runs[at].depth
+	f := &fragments{nodes: []trieNode{{}}, lists: []int32{0}}
+	labels := []byte{0}
+	var grow func(at int32, rest []string, depth int)
+	grow = func(at int32, rest []string, depth int) {
 		if len(rest[0]) == depth {
-			f.nodes[at].list, f.lists = int32(len(f.lists)), append(f.lists, needles[rest[0]])
+			f.nodes[at].list = int32(len(f.lists))
+			f.lists = append(append(f.lists, int32(len(needles[rest[0]]))), needles[rest[0]]...)
 			rest = rest[1:]
 		}
-		f.nodes[at].first = int32(len(runs))
+		var runs [][]string
+		first := int32(len(f.nodes))
 		for len(rest) > 0 {
 			n := 1
 			for n < len(rest) && rest[n][depth] == rest[0][depth] {
 				n++
 			}
-			runs, labels = append(runs, run{rest[:n], depth + 1}), append(labels, rest[0][depth])
+			runs, labels = append(runs, rest[:n]), append(labels, rest[0][depth])
 			f.nodes, rest = append(f.nodes, trieNode{}), rest[n:]
 		}
-		f.nodes[at].end = int32(len(runs))
+		f.nodes[at].first, f.nodes[at].end = first, int32(len(f.nodes))
+		for i, run := range runs {
+			grow(first+int32(i), run, depth+1)
+		}
 	}
+	grow(0, slices.Sorted(maps.Keys(needles)), 0)
 	f.labels = string(labels)
-	for at, parent := range f.nodes {
+	for queue := []int32{0}; len(queue) > 0; queue = queue[1:] {
+		parent := f.nodes[queue[0]]
 		for child := parent.first; child < parent.end; child++ {
 			node := &f.nodes[child]
-			if at > 0 {
+			if queue = append(queue, child); queue[0] > 0 {
 				node.fallback = f.step(parent.fallback, labels[child])
 			}
 			if node.ending = f.nodes[node.fallback].ending; node.list > 0 {
@@ -99,7 +102,8 @@ func (f *fragments) appendHits(hits []int32, text string) []int32 {
 		}
 		at = f.step(at, c)
 		for end := f.nodes[at].ending; end > 0 && !reported[end]; end = f.nodes[f.nodes[end].fallback].ending {
-			if hits = append(hits, f.lists[f.nodes[end].list]...); reported != nil {
+			list := f.lists[f.nodes[end].list:]
+			if hits = append(hits, list[1:1+list[0]]...); reported != nil {
 				reported[end] = true
 			}
 		}

@@ -10,6 +10,8 @@ package solver
 // value plus the number of hits. A formula with no keys is a hit every time.
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/deontic/deontic/internal/values"
@@ -37,9 +39,10 @@ type Axis struct {
 	fragments *fragments
 }
 
+// A filed interval has floating-point ends, which keep the tree small. A false hit costs only time.
 type filed struct {
-	values.Interval
-	reach   values.Cut // the highest end in this entry's subtree
+	lo, hi  float64
+	reach   float64 // the highest end in this entry's left subtree
 	formula int32
 }
 
@@ -92,12 +95,12 @@ func NewIndex(formulas []Formula) *Index {
 			case k.v.sort == textSort:
 				axis.texts[k.text] = append(axis.texts[k.text], id)
 			default:
-				axis.intervals = append(axis.intervals, filed{Interval: k.span, formula: id})
+				axis.intervals = append(axis.intervals, file(k, id))
 			}
 		}
 	}
 	for _, axis := range index.Axes {
-		slices.SortStableFunc(axis.intervals, func(a, b filed) int { return a.Lo.Cmp(b.Lo) })
+		slices.SortStableFunc(axis.intervals, func(a, b filed) int { return cmp.Compare(a.lo, b.lo) })
 		setReach(axis.intervals)
 		if axis.fragments = newFragments(needles[axis]); axis.Var.of != nil || axis.appendHits(nil, Model{}) != nil {
 			index.restless = append(index.restless, axis)
@@ -197,30 +200,49 @@ func spans(bounds []Formula) []Side {
 	return sides
 }
 
-func setReach(tree []filed) values.Cut {
-	if len(tree) == 0 {
-		return values.Bottom
+// file rounds a key's interval outwards, by more than Approx can be off.
+func file(k key, formula int32) filed {
+	i := k.span
+	if k.v.sort == wholeSort && i.Lo.Finite() {
+		i.Lo.At = i.Lo.At.Add(one) // the cut lies above the whole number before the first
 	}
-	mid := len(tree) / 2
-	tree[mid].reach = slices.MaxFunc([]values.Cut{tree[mid].Hi, setReach(tree[:mid]), setReach(tree[mid+1:])}, values.Cut.Cmp)
-	return tree[mid].reach
+	end := func(cut values.Cut, sign float64) float64 {
+		x := cut.At.Approx()
+		if !cut.Finite() || math.IsInf(x, 0) && (x > 0) == (sign > 0) {
+			return math.Inf(int(sign))
+		}
+		x = max(-math.MaxFloat64, min(x, math.MaxFloat64))
+		return x + sign*1e-15*(1+math.Abs(x))
+	}
+	return filed{lo: end(i.Lo, -1), hi: end(i.Hi, 1), formula: formula}
 }
 
-// AppendNumber appends the formulas with a key that n hits, some perhaps twice.
-func (a *Axis) AppendNumber(hits []int32, n values.Number) []int32 { return stab(hits, a.intervals, n) }
+func setReach(tree []filed) float64 {
+	if len(tree) == 0 {
+		return math.Inf(-1)
+	}
+	mid := len(tree) / 2
+	tree[mid].reach = setReach(tree[:mid])
+	return max(tree[mid].hi, tree[mid].reach, setReach(tree[mid+1:]))
+}
 
-func stab(hits []int32, tree []filed, n values.Number) []int32 {
+// AppendNumber appends the formulas with a key that n hits or all but hits, some perhaps twice.
+func (a *Axis) AppendNumber(hits []int32, n values.Number) []int32 {
+	return stab(hits, a.intervals, n.Approx())
+}
+
+func stab(hits []int32, tree []filed, x float64) []int32 {
 	for len(tree) > 0 {
 		mid := len(tree) / 2
 		root := &tree[mid]
-		if root.Lo.Exceeds(n) {
+		if root.lo > x {
 			tree = tree[:mid]
 			continue
 		}
-		if left := tree[:mid]; mid > 0 && left[mid/2].reach.Exceeds(n) {
-			hits = stab(hits, left, n)
+		if root.reach >= x {
+			hits = stab(hits, tree[:mid], x)
 		}
-		if root.Hi.Exceeds(n) {
+		if root.hi >= x {
 			hits = append(hits, root.formula)
 		}
 		tree = tree[mid+1:]

@@ -112,6 +112,15 @@ func (n Number) Rat() *big.Rat {
 	return r.Add(r, new(big.Rat).SetInt64(n.units))
 }
 
+// Approx returns n to within a few parts in 10^16 of 1 + |n|, or an infinity.
+func (n Number) Approx() float64 {
+	if n.rat == nil {
+		return float64(n.units) + float64(n.nanos)/billion
+	}
+	x, _ := n.rat.Float64()
+	return x
+}
+
 // Cmp returns -1, 0 or 1 as n is less than, equal to or greater than m.
 func (n Number) Cmp(m Number) int {
 	switch {

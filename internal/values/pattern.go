@@ -40,6 +40,9 @@ func (p *Pattern) Match(text string) bool {
 	return p.re.MatchString(text)
 }
 
+// Shortcut returns a form of Match that needs no automaton and takes linear time, or nil.
+func (p *Pattern) Shortcut() func(string) bool { return p.direct }
+
 // Size estimates the instructions of the pattern's automaton, if it was given as one.
 func (p *Pattern) Size() int { return p.size }
 
