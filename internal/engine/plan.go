@@ -37,11 +37,11 @@ type entry struct {
 	complete   bool // its bounds are its whole condition
 }
 
-// A bound says that a text field passes a test or, without one, that a whole field lies from lo to hi.
+// A bound says that a field passes a test or, without one, that it is a whole number from lo to hi.
 type bound struct {
 	slot   int
 	lo, hi int64
-	test   func(string) bool
+	test   func(*values.Value) bool
 }
 
 // A probe reads one value of a request, or each item of a list, and looks it up.
@@ -96,31 +96,56 @@ func (p *plan) addBounds(c *domains.Cond) bool {
 		}
 		return all
 	}
-	if c.Negated || len(c.Terms) != 1 || c.Terms[0].Origin != domains.FromField || c.Terms[0].Length {
+	if len(c.Terms) != 1 || c.Terms[0].Origin != domains.FromField {
 		return false
 	}
-	b, ok := bound{slot: c.Terms[0].Slot, lo: math.MinInt64, hi: math.MaxInt64}, true
+	b := bound{slot: c.Terms[0].Slot}
+	if b.test = shortcut(c); b.test == nil {
+		return false
+	}
+	if len(c.Ranges) == 1 && c.Terms[0].Of.Class != values.Decimal {
+		lo, hi, fromOK, toOK := int64(math.MinInt64), int64(math.MaxInt64), true, true
+		if cut := c.Ranges[0].Lo; cut.Finite() {
+			lo, fromOK = cut.Whole().At.Add(values.Int(1)).Int64()
+		}
+		if cut := c.Ranges[0].Hi; cut.Finite() {
+			hi, toOK = cut.Whole().At.Int64()
+		}
+		if fromOK && toOK {
+			b.lo, b.hi, b.test = lo, hi, nil
+		}
+	}
+	p.bounds = append(p.bounds, b)
+	return true
+}
+
+// shortcut returns c as a function of the one value that it reads, if it is a plain test that takes linear time.
+func shortcut(c *domains.Cond) func(*values.Value) bool {
 	switch {
-	case c.Op == domains.Matches:
-		b.test = c.Pattern.Shortcut()
-		ok = b.test != nil
+	case c.Negated || len(c.Terms) != 1 || c.Terms[0].Length:
+	case len(c.Ranges) == 1:
+		only := c.Ranges[0]
+		return func(v *values.Value) bool { return only.Contains(v.Num) }
 	case len(c.Texts) == 1:
 		only := c.Texts[0]
-		b.test = func(text string) bool { return text == only }
-	case len(c.Ranges) == 1 && c.Terms[0].Of.Class != values.Decimal:
-		if lo := c.Ranges[0].Lo; lo.Finite() {
-			b.lo, ok = lo.Whole().At.Add(values.Int(1)).Int64()
+		return func(v *values.Value) bool { return v.Text == only }
+	case c.Op == domains.Matches && c.Pattern.Shortcut() != nil:
+		match := c.Pattern.Shortcut()
+		return func(v *values.Value) bool { return match(v.Text) }
+	case c.Op == domains.Some && c.Depth == 0:
+		if body := c.Args[0].Bare(); len(body.Terms) == 1 && body.Terms[0].Origin == domains.FromItem && shortcut(body) != nil {
+			test := shortcut(body)
+			return func(v *values.Value) bool {
+				for i := range v.Items {
+					if test(&v.Items[i]) {
+						return true
+					}
+				}
+				return false
+			}
 		}
-		if hi := c.Ranges[0].Hi; ok && hi.Finite() {
-			b.hi, ok = hi.Whole().At.Int64()
-		}
-	default:
-		return false
 	}
-	if ok {
-		p.bounds = append(p.bounds, b)
-	}
-	return ok
+	return nil
 }
 
 type guards struct {
@@ -251,14 +276,15 @@ func (p *plan) appendLive(live []conflicts.Live, n *entry, e *domains.Evaluator)
 	settled := n.complete
 	for _, b := range p.bounds[n.first:n.end] {
 		v := &e.Values[b.slot]
-		if x, small := v.Num.Int64(); !small || !v.Present {
-			settled = false
-		} else if x < b.lo || x > b.hi {
-			return live
-		} else if b.test != nil {
-			if e.Spend(len(v.Text) / 16); !b.test(v.Text) {
+		switch x, small := v.Num.Int64(); {
+		case v.Present && b.test != nil:
+			if e.Spend(len(v.Text)/16 + 16*len(v.Items)); !b.test(v) {
 				return live
 			}
+		case !v.Present || !small:
+			settled = false
+		case x < b.lo || x > b.hi:
+			return live
 		}
 	}
 	truth := domains.True
