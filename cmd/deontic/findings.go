@@ -27,7 +27,7 @@ func (a *app) printReport(report proofs.Report, format string) {
 	}
 	for _, f := range report.Findings {
 		if format == "github" {
-			a.out.annotation(f.Level, string(f.Kind), f.Places(), fullMessage(f))
+			a.out.annotation(f.Level, string(f.Kind), anchored(f), fullMessage(f))
 		} else {
 			a.out.finding(f)
 		}
@@ -148,6 +148,14 @@ func newReportJSON(report proofs.Report) reportJSON {
 	return out
 }
 
+// anchored returns a finding's places, the first of them in the new version of a diff: only that can be annotated.
+func anchored(f *proofs.Finding) []syntax.Span {
+	if f.Norms == nil && f.Gone != nil {
+		return append([]syntax.Span{f.Action.At}, f.Places()...)
+	}
+	return f.Places()
+}
+
 // repoPath returns a file's path from the working directory, which is how GitHub and SARIF viewers find it.
 func repoPath(name string) string {
 	if dir, err := os.Getwd(); err == nil && filepath.IsAbs(name) {
@@ -250,7 +258,7 @@ func newSARIF(report proofs.Report) sarifLog {
 	}
 	for _, f := range report.Findings {
 		result := sarifResult{Rule: f.Kind, Level: f.Level, Message: sarifText{fullMessage(f)}}
-		for i, at := range f.Places() {
+		for i, at := range anchored(f) {
 			l := sarifLocation{ID: i}
 			l.Physical.Artifact.URI = (&url.URL{Path: repoPath(at.Source.Name)}).String()
 			l.Physical.Region.StartLine, l.Physical.Region.EndLine = at.Line(), lastLine(at)

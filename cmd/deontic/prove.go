@@ -79,10 +79,11 @@ func clearObligations(dir string) error {
 	return err
 }
 
-// progress keeps one line on the terminal up to date, once a proof has run for a while.
+// progress keeps one line on the terminal up to date, a few times a second.
 func (a *app) progress() (update func(done, total int), erase func()) {
 	const eraseLine = "\r\x1b[K"
-	next, shown := time.Now().Add(300*time.Millisecond), false
+	var next time.Time
+	shown := false
 	update = func(done, total int) {
 		if now := time.Now(); now.After(next) {
 			next, shown = now.Add(100*time.Millisecond), true

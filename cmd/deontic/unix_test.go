@@ -10,12 +10,15 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/creack/pty"
+
+	"github.com/deontic/deontic/internal/sample"
 )
 
 func TestColourOnlyOnATerminal(t *testing.T) {
@@ -50,6 +53,20 @@ func TestColourOnlyOnATerminal(t *testing.T) {
 			t.Errorf("%+v: the agent's name steers the terminal: %q", c, got)
 		}
 	}
+}
+
+func TestProgressOnATerminalIsErased(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "hard.deon")
+	noError(t, os.WriteFile(file, []byte(sample.Pigeons(14)), 0o600))
+	cmd := process(t, "prove", "-d", file, "--budget", "1000")
+	cmd.Env = append(os.Environ(), "TERM=xterm", "NO_COLOR=1")
+	terminal, err := pty.Start(cmd)
+	noError(t, err)
+	out, _ := io.ReadAll(terminal)
+	if status := exitStatus(cmd.Wait()); status != exitUndecided || !regexp.MustCompile(`\r\x1b\[Kproving: \d+%\r\x1b\[Kunknown: `).Match(out) {
+		t.Errorf("got %d, %.200q", status, out)
+	}
+	noError(t, terminal.Close())
 }
 
 func TestVerdictThatCannotBeWrittenIsNoSuccess(t *testing.T) {

@@ -12,7 +12,10 @@ import (
 	"codeberg.org/TauCeti/mangle-go/interpreter"
 
 	"github.com/deontic/deontic/internal/cases"
+	"github.com/deontic/deontic/internal/domains"
 	"github.com/deontic/deontic/internal/engine"
+	"github.com/deontic/deontic/internal/sample"
+	"github.com/deontic/deontic/internal/syntax"
 )
 
 // stockMangle runs a program in Mangle's own interpreter, and returns the strings that each query finds.
@@ -90,8 +93,39 @@ func checkCase(t *testing.T, e *engine.Engine, c cases.Case) {
 			t.Errorf("%s, on %s: the proof is empty", want.Name, name)
 		}
 	}
+	checkStockMangle(t, e, c.Request, report)
+}
+
+func TestStockMangleOnRandomDomains(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(30) {
+		d := sample.Random(seed, 8)
+		if d.HasCycle() {
+			continue
+		}
+		set, err := domains.Compile(syntax.NewSource("random.deon", d.Text(0)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		e, err := engine.New(set)
+		if err != nil {
+			t.Fatal(err)
+		}
+		seen := map[string]bool{}
+		for _, r := range d.Requests() {
+			if want := d.Judge(r, nil); !seen[want.Decision+want.Reason] {
+				seen[want.Decision+want.Reason] = true
+				request := engine.ParseRequest(d.JSON(r))
+				v := e.Check(t.Context(), request)
+				checkStockMangle(t, e, request, v.Report())
+			}
+		}
+	}
+}
+
+func checkStockMangle(t *testing.T, e *engine.Engine, request *engine.Request, report engine.Report) {
 	var program strings.Builder
-	if err := e.WriteProgram(t.Context(), &program, c.Request); err != nil {
+	if err := e.WriteProgram(t.Context(), &program, request); err != nil {
 		t.Fatal(err)
 	}
 	got := stockMangle(t, program.String(), "verdict(D, R)", "norm_applied(N)", "missing(I)")
@@ -104,6 +138,6 @@ func checkCase(t *testing.T, e *engine.Engine, c cases.Case) {
 	slices.Sort(got[2])
 	if !slices.Equal(got[0], []string{string(report.Decision), string(report.Reason)}) ||
 		!slices.Equal(got[1], report.NormsApplied) || !slices.Equal(got[2], report.Missing) {
-		t.Errorf("%s: stock Mangle derives %q, want %+v", want.Name, got, report)
+		t.Errorf("%s: stock Mangle derives %q, want %+v", request.JSON(), got, report)
 	}
 }

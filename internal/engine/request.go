@@ -92,7 +92,7 @@ func (r *Request) JSON() values.JSON {
 func tooLong(id string) bool { return len(id) > MaxID && utf8.RuneCountInString(id) > MaxID }
 
 func (r *Request) validate() error {
-	long := ""
+	var long string
 	switch {
 	case r.Err != nil:
 		return r.Err

@@ -197,7 +197,7 @@ func (c *change) find(r region, readings *[2]*reading, side int) bool {
 	}
 	c.causes[side] = append(c.causes[side], found)
 	f := &Finding{Kind: kind, Action: action, Witness: a.witness, Norms: deciding(&verdicts[1]), Gone: deciding(&verdicts[0])}
-	f.Message = fmt.Sprintf("%s: a request that was %s is now %s.", action.Name, describe(&verdicts[0]), describe(&verdicts[1]))
+	f.Message = fmt.Sprintf("%s: %s, and before %s.", action.Name, describe(&verdicts[1]), describe(&verdicts[0]))
 	c.report(f)
 	if len(c.causes[side]) == maxCauses {
 		f.Message += fmt.Sprintf(" The search stops after %d such changes to one action.", maxCauses)

@@ -279,14 +279,14 @@ func describe(v *engine.Verdict) string {
 	case conflicts.ExplicitNorm, conflicts.MoralAxiom:
 		return string(v.Decision) + " by " + ids
 	case conflicts.UnresolvedConflict:
-		return "UNDECIDABLE, as " + ids + " conflict"
+		return "UNDECIDABLE (" + ids + " conflict)"
 	case conflicts.MissingContext:
 		return v.Explanation()
 	case conflicts.NoPermission:
-		return "FORBIDDEN, as nothing permits it"
+		return "FORBIDDEN (nothing permits it)"
 	case conflicts.NoJurisdiction:
-		return "UNDECIDABLE, as the action is not declared"
+		return "UNDECIDABLE (no such action)"
 	default:
-		return "UNDECIDABLE, as it is not valid (" + v.Chain()[0] + ")"
+		return "UNDECIDABLE (" + v.Chain()[0] + ")"
 	}
 }

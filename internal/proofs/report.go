@@ -96,7 +96,11 @@ func (f *Finding) Places() []syntax.Span {
 	if f.Invariant != nil {
 		places = append(places, f.Invariant.Decl.Span)
 	}
-	for _, n := range f.Norms {
+	norms := f.Norms
+	if norms == nil {
+		norms = f.Gone // a reviewer looks at the new text, where there is any
+	}
+	for _, n := range norms {
 		places = append(places, n.Decl.Span)
 	}
 	if places == nil && f.Action != nil {

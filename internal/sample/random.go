@@ -223,10 +223,10 @@ func (d *Domain) fieldTest(i int) *cond {
 }
 
 func (c *cond) String() string {
-	switch {
-	case c.op == "":
+	switch c.op {
+	case "":
 		return c.text
-	case c.op == "not":
+	case "not":
 		return "not (" + c.parts[0].String() + ")"
 	}
 	return "(" + c.parts[0].String() + " " + c.op + " " + c.parts[1].String() + ")"

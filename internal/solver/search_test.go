@@ -33,7 +33,7 @@ func TestAnswersAgreeWithEnumeration(t *testing.T) {
 					goal := w.claim(r, 3, true)
 					m, result := s.Solve(goal.Formula, budget)
 					counts[result]++
-					if result == Sat && !(goal.holds(m) && m.Satisfies(goal.Formula) && w.admits(m)) {
+					if result == Sat && (!goal.holds(m) || !m.Satisfies(goal.Formula) || !w.admits(m)) {
 						t.Fatalf("seed %d: %sis no model of %s", seed, w.show(m), goal.text)
 					}
 					if result == Unsat {

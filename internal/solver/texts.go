@@ -204,7 +204,15 @@ func (p *problem) guesses(w *wish) []string {
 	guesses := slices.Clone(samples[:min(len(samples), enough)])
 	first, last := samples[0], samples[len(samples)-1]
 	if len(samples) > 1 {
-		guesses = append(guesses, first+"/a"+last, last+"/a"+first, strings.Join(samples, ""))
+		guesses = append(guesses, below(first, last), below(last, first), strings.Join(samples, ""))
 	}
 	return append(guesses, w.forms[0].Examples[0]+first, w.forms[0].Examples[0]+"/"+first)
+}
+
+// below joins a folder and a file's name, or its extension.
+func below(folder, name string) string {
+	if strings.HasPrefix(name, ".") {
+		name = "a" + name
+	}
+	return strings.TrimSuffix(folder, "/") + "/" + strings.TrimPrefix(name, "/")
 }
