@@ -149,7 +149,7 @@ func (a *app) compileCommand() *cobra.Command {
 
 With a request it adds the request's facts, from which any Mangle derives
 verdict(Decision, Reason), norm_applied(Norm) and missing(Input).`,
-		Args: cobra.NoArgs,
+		Args: onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			e, err := a.load()
 			if err != nil {

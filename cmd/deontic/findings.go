@@ -42,8 +42,12 @@ func summary(report proofs.Report) string {
 	}
 	var parts []string
 	for _, kind := range proofs.Kinds {
+		plural := ""
+		if counts[kind] > 1 && (kind == proofs.Conflict || kind == proofs.Invariant || kind == proofs.Exception) {
+			plural = "s"
+		}
 		if counts[kind] > 0 {
-			parts = append(parts, fmt.Sprint(counts[kind], " ", kind))
+			parts = append(parts, fmt.Sprint(counts[kind], " ", kind, plural))
 		}
 	}
 	tally := strings.Join(parts, ", ")

@@ -105,6 +105,13 @@ func (a *app) strictHelp(root *cobra.Command) {
 	})
 }
 
+func onlyFlags(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no argument but flags; if %s is a domain, put -d before it", cmd.Name(), values.Quote(args[0]))
+	}
+	return nil
+}
+
 func (a *app) domainFlag(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&a.domains, "domain", "d", nil, "the `name` of a .deon file, a folder of them or a bundled domain; may repeat")
 }

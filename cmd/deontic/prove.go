@@ -108,7 +108,7 @@ func (a *app) proveCommand() *cobra.Command {
 A conflict, a broken invariant or an impossible duty refutes it. Dead and shadowed
 norms and unreachable actions are warnings. Each exception to a ban is listed.`,
 		Example: "  deontic prove -d iamission\n  deontic prove -d rules/ --strict --format github",
-		Args:    cobra.NoArgs,
+		Args:    onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			e, err := a.load()
 			if err != nil {

@@ -20,7 +20,7 @@ func (a *app) serveCommand() *cobra.Command {
 
 SIGHUP loads the domains again; if they have an error, the old ones keep serving.
 SIGTERM and SIGINT let the checks in hand finish, and then stop it.`,
-		Args: cobra.NoArgs,
+		Args: onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			e, err := a.load()
 			if err != nil {

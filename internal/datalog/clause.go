@@ -80,12 +80,17 @@ type Clause struct {
 	Body []Atom
 }
 
+// Prefixed returns a predicate's name after prefix. It escapes dots, which Mangle takes for a package.
+func Prefixed(prefix, predicate string) string { return prefix + dotless.Replace(predicate) }
+
+var dotless = strings.NewReplacer(":", "::", ".", ":_")
+
 // Prefixed returns c with prefix before the name of each predicate that is not built in.
 func (c Clause) Prefixed(prefix string) Clause {
-	c.Head.Predicate, c.Body = prefix+c.Head.Predicate, slices.Clone(c.Body)
+	c.Head.Predicate, c.Body = Prefixed(prefix, c.Head.Predicate), slices.Clone(c.Body)
 	for i, a := range c.Body {
 		if !a.IsBuiltin() {
-			c.Body[i].Predicate = prefix + a.Predicate
+			c.Body[i].Predicate = Prefixed(prefix, a.Predicate)
 		}
 	}
 	return c

@@ -57,7 +57,7 @@ func (c *checker) readDatalog(decls []*syntax.Datalog, prefix string) *blocks {
 			continue
 		}
 		if head := clause.Head; c.relations[head.Predicate] == nil {
-			c.relations[head.Predicate] = &Relation{Name: head.Predicate, Predicate: prefix + head.Predicate, Arity: len(head.Args), At: nameIn(at, head.Predicate).Span}
+			c.relations[head.Predicate] = &Relation{Name: head.Predicate, Predicate: datalog.Prefixed(prefix, head.Predicate), Arity: len(head.Args), At: nameIn(at, head.Predicate).Span}
 		}
 		if clause.Body != nil {
 			if rules++; rules > maxRules {
@@ -202,13 +202,12 @@ func (c *checker) runDatalog(b *blocks) {
 func (c *checker) checkColumn(r *Relation, column int, b *blocks) {
 	var types []*values.Type
 	for _, use := range r.uses {
-		t := use.Terms[column].Type()
-		if use.Terms[column].Origin == FromConstant && !t.IsNumeric() {
-			t = values.StringType
-		}
-		if !slices.Contains(types, t) {
+		if t := use.Terms[column].Type(); use.Terms[column].Origin != FromConstant && !slices.Contains(types, t) {
 			types = append(types, t)
 		}
+	}
+	if types == nil { // only constants meet the column
+		types = []*values.Type{values.StringType, values.IntType}
 	}
 	checked := map[datalog.Term]bool{}
 	c.spend((len(types)-1)*(len(r.Rows)+len(r.uses))/16, r.At)

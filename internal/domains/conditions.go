@@ -13,7 +13,9 @@ import (
 
 // condition checks a whole when, unless or where. After an error it returns a stand-in.
 func (c *checker) condition(e *syntax.Expr, s *scope) *Cond {
+	s.written = e
 	cond := c.cond(e, s)
+	s.written = nil
 	c.spend(cond.size, e.Span)
 	return cond
 }
@@ -32,7 +34,11 @@ func (c *checker) cond(e *syntax.Expr, s *scope) *Cond {
 	case syntax.In:
 		ok = c.subject(cond, e.Args[0], s) && c.among(cond, e, e.Args[1].Args, s)
 	case syntax.Is:
-		ok = c.subject(cond, e.Args[0], s) && c.is(cond, e)
+		about := *s
+		if c.Subject[e.Name.Name] != nil {
+			about.written = nil // before a role, agent can only be the keyword
+		}
+		ok = c.subject(cond, e.Args[0], &about) && c.is(cond, e)
 	case syntax.Pattern:
 		ok = c.subject(cond, e.Args[0], s) && c.pattern(cond, e)
 	case syntax.Has:
@@ -142,9 +148,10 @@ func (c *checker) expand(define *syntax.Define, use *syntax.Expr, s *scope) *Con
 	}
 	c.spend(1+len(define.Text())/32, use.Span)
 	before := len(*c.errs)
-	s.defines = append(s.defines, define)
-	cond := c.cond(define.Cond, s)
-	if s.defines = s.defines[:len(s.defines)-1]; len(s.defines) == 0 {
+	inner := *s
+	inner.defines, inner.outside, inner.written = append(s.defines, define), len(s.items), define.Cond
+	cond := c.cond(define.Cond, &inner)
+	if len(s.defines) == 0 {
 		for _, e := range (*c.errs)[before:] {
 			e.Note(use.Span, "the define is used here")
 		}
@@ -186,8 +193,8 @@ func (c *checker) compare(cond *Cond, e *syntax.Expr, s *scope) bool {
 		c.errorf(e.Name.Span, "%s is of type %s, which has no order; only numbers and scales do", left.Text(), t.Name)
 		return false
 	}
-	_, isValue := t.Rank[right.Name.Name] // such as a value called "agent"
-	if c.reads(right, s) && (right.Op != syntax.Ref || !isValue) {
+	_, isValue := t.Rank[right.Name.Name]
+	if c.reads(right, s) && (!isValue || !right.IsWord("agent") && !right.IsWord("strings")) {
 		return c.subject(cond, right, s) && c.compareTerms(cond, e)
 	} else if !ordering {
 		cond.Negated = operator == "!="
@@ -329,6 +336,9 @@ func (c *checker) pattern(cond *Cond, e *syntax.Expr) bool {
 		return false
 	case operator == "contains":
 		cond.Pattern = values.Contains(key.text)
+		if t.Class == values.Email {
+			cond.Pattern = values.Contains(strings.ToLower(key.text))
+		}
 	case operator == "like":
 		cond.Pattern, err = values.Like(t, key.text)
 	case operator == "matches":

@@ -200,7 +200,8 @@ func (c *Cond) ComparesText() bool { return c.Terms[0].Type().IsText() || c.Term
 
 func (e *Evaluator) match(p *values.Pattern, text string) bool {
 	const long = 4 << 10
-	if e.Spend(len(text) / 16); len(text) < long {
+	work := len(text) * (1 + p.Size()/64)
+	if e.Spend(min(work, len(text)+long) / 16); work < long {
 		return p.Match(text)
 	}
 	// A closure over e would move every Evaluator to the heap.

@@ -19,7 +19,7 @@ func TestWhatConditionsMean(t *testing.T) {
 	for want, conds := range map[domains.Truth][]string{
 		domains.True: {
 			"one < two", "two > one", "one <= one", "one >= one", "one != two", "0 < one", "2 >= two", "one < 1.5", "low < high",
-			`p == "/b/"`, "k == strings", "agent == ana", "`agent` == \"field\"", "yes == true", "not `true`", "agent is r",
+			`p == "/b/"`, "k == strings", "agent == ana and `agent` == \"field\"", "yes == true", "not `true`", "agent is r",
 			"some i in l (small)", "all i in none (false)", "all i in l (some j in l (i != j))", "length(p) == length(l)",
 			"pair(one, level)", "pair(1, low)", "flag(yes)", "absent > 1 or yes", long + " == " + long,
 		},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/deontic/deontic/internal/syntax"
 	"github.com/deontic/deontic/internal/values"
@@ -17,6 +18,8 @@ type scope struct {
 	timed   bool   // a clause of a duty over time has been reported
 	items   []Term // the variables of the quantifiers around it
 	defines []*syntax.Define
+	outside int          // how many of items were bound outside the innermost define
+	written *syntax.Expr // the innermost whole condition or define
 }
 
 // reads reports whether e is something of the request, as opposed to a literal.
@@ -32,12 +35,14 @@ func (c *checker) reads(e *syntax.Expr, s *scope) bool {
 }
 
 func (c *checker) lookup(e *syntax.Expr, s *scope) (Term, bool) {
-	for _, item := range slices.Backward(s.items) {
-		if item.Name == e.Name.Name {
+	f := s.target.Field(e.Name.Name)
+	for i, item := range slices.Backward(s.items) {
+		// A define that reads a field goes on doing so, whatever its user calls an item.
+		if item.Name == e.Name.Name && (f == nil || i >= s.outside) {
 			return item, true
 		}
 	}
-	switch f := s.target.Field(e.Name.Name); {
+	switch {
 	case e.IsWord("agent"):
 		return Term{Origin: FromAgent, Of: values.StringType, Name: "agent"}, true
 	case e.IsWord("strings"):
@@ -50,12 +55,22 @@ func (c *checker) lookup(e *syntax.Expr, s *scope) (Term, bool) {
 
 var stringList = values.ListOf(values.StringType)
 
+// mistakable reports whether the keyword agent or strings is likely meant for a field of that name,
+// so that a ban on the field would be lost. A condition that also has the field in backticks knows the two apart.
+func (s *scope) mistakable(t Term) bool {
+	return (t.Origin == FromAgent || t.Origin == FromStrings) && s.target.Field(t.Name) != nil &&
+		s.written != nil && !strings.Contains(s.written.Text(), "`"+t.Name+"`")
+}
+
 // mustTerm resolves something of the request. If that fails, the cause has been reported.
 func (c *checker) mustTerm(e *syntax.Expr, s *scope) (term Term, ok bool) {
 	switch e.Op {
 	case syntax.Ref:
 		if term, ok = c.lookup(e, s); !ok {
 			c.unknownField(e.Name, s)
+		} else if s.mistakable(term) {
+			c.errorf(e.Span, "%s has a field called %s, but the bare word is the keyword; for the field write `%[2]s`, in backticks", s.target.Name, term.Name)
+			return term, false
 		}
 	case syntax.Context:
 		if f := c.context[e.Name.Name]; f != nil {

@@ -120,6 +120,23 @@ func TestIndexLeavesFewCandidates(t *testing.T) {
 	}
 }
 
+func TestIndexKeepsQuantifiersApart(t *testing.T) {
+	padding := ""
+	for i := range 20 {
+		padding += fmt.Sprintf("norm pad%d: anyone must not go when k == %[1]d\n", 100+i)
+	}
+	for _, ban := range []string{
+		"when some x in xs (x > 5) and some y in xs (y < 10)",
+		"when some x in xs (x > 5) unless all y in xs (y >= 10)",
+		"when not (all x in xs (x <= 5) or all y in xs (y >= 10))",
+	} {
+		e := mustCompile(t, "domain D action go(xs: [int], k: int = 0) strict code C { norm go: anyone may go norm ban: anyone must not go "+ban+"\n"+padding+"}")
+		if v := e.Check(t.Context(), ParseRequest(goWith(`"xs": [20, 1]`))); v.Decision != conflicts.Forbidden {
+			t.Errorf("%s: got %s", ban, v.Decision)
+		}
+	}
+}
+
 // The index rounds to floating point, which must never hide a ban.
 func TestIndexKeepsNumbersThatRoundAlike(t *testing.T) {
 	numbers := []string{"1.1", "1.1000000000000000001", "1.0999999999999999999", "-0.000000001", "-0.0000000010000000001", "1e-400", "0",

@@ -51,8 +51,10 @@ type probe struct {
 }
 
 type reading struct {
-	term    domains.Term
-	each    bool
+	term domains.Term
+	// Two quantifiers over a list may be met by different items, so their tests must not
+	// be taken together. each is the number of the quantifier in its norm, from 1.
+	each    int
 	subject bool
 }
 
@@ -74,6 +76,7 @@ func newPlan(t *domains.Target) *plan {
 	g := guards{vars: map[reading]*solver.Var{}, readings: map[*solver.Var]reading{}}
 	formulas := make([]solver.Formula, len(t.Norms))
 	for i, n := range t.Norms {
+		g.quantifiers = 0
 		if formulas[i] = g.guard(n.Cond, true, nil); n.Subject != nil {
 			role := int(n.Subject.Index)
 			formulas[i] = solver.And(formulas[i], solver.In(g.variable(reading{subject: true}), values.Between(role, role)))
@@ -149,8 +152,9 @@ func shortcut(c *domains.Cond) func(*values.Value) bool {
 }
 
 type guards struct {
-	vars     map[reading]*solver.Var
-	readings map[*solver.Var]reading
+	vars        map[reading]*solver.Var
+	readings    map[*solver.Var]reading
+	quantifiers int // in the norm so far
 }
 
 // variable gives numbers no range, so that no test folds away: a test that is
@@ -158,7 +162,7 @@ type guards struct {
 func (g *guards) variable(r reading) *solver.Var {
 	if g.vars[r] == nil {
 		v := solver.Real("")
-		if t := r.term.Type(); !r.subject && (t.IsText() || r.each && t.Item.IsText()) {
+		if t := r.term.Type(); !r.subject && (t.IsText() || r.each > 0 && t.Item.IsText()) {
 			v = solver.Text("", values.StringType.Form)
 		}
 		g.vars[r], g.readings[v] = v, r
@@ -183,6 +187,7 @@ func (g *guards) guard(c *domains.Cond, truth bool, list *domains.Term) solver.F
 		return solver.Or(args...)
 	case domains.Some, domains.All:
 		if list == nil && truth == (c.Op == domains.Some) {
+			g.quantifiers++
 			// A body that is never true leaves the quantifier unknown if the list is absent.
 			if f := g.guard(c.Args[0], truth, &c.Terms[0]); f != solver.False {
 				return f
@@ -194,7 +199,7 @@ func (g *guards) guard(c *domains.Cond, truth bool, list *domains.Term) solver.F
 			if r.term.Origin != domains.FromItem || r.term.Length {
 				break
 			}
-			r = reading{term: *list, each: true}
+			r = reading{term: *list, each: g.quantifiers}
 		}
 		if f := conflicts.Test(c, g.variable(r)); truth && (c.Op == domains.InRanges || !c.Negated) {
 			return f
@@ -244,10 +249,10 @@ func (p *plan) candidates(hits []int32, e *domains.Evaluator) []int32 {
 		switch {
 		case !v.Present:
 			hits = append(hits, probe.All...)
-		case !probe.each:
+		case probe.each == 0:
 			hits = probe.appendHits(hits, &v, e)
 		}
-		for j := 0; probe.each && j < len(v.Items); j++ {
+		for j := 0; probe.each > 0 && j < len(v.Items); j++ {
 			if hits = probe.appendHits(hits, &v.Items[j], e); len(hits) > 4*len(p.entries) {
 				slices.Sort(hits)
 				hits = slices.Compact(hits)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/deontic/deontic/internal/domains"
 	"github.com/deontic/deontic/internal/engine"
@@ -24,8 +25,9 @@ type inquiry struct {
 }
 
 type unknownKey struct {
-	kind Kind
-	why  string
+	kind      Kind
+	why       string
+	invariant *domains.Norm
 }
 
 func newInquiry(ctx context.Context, o Options, sets ...*domains.Set) *inquiry {
@@ -72,8 +74,8 @@ func (a answer) none() bool { return a.witness == nil && a.unknown == "" }
 const (
 	whySpent    = "the work budget ran out; raise --budget, or simplify the conditions"
 	whyTooLarge = "the formula is too large, as these norms overlap too many others or nest too many quantifiers"
-	whyInexact  = "the only requests found rest on what is over-approximated (quantifiers that compare the items of lists, " +
-		"strings on a normalised field, lengths compared with fields, or a changed type), and the engine did not confirm them"
+	whyInexact  = "the only requests found rest on what is over-approximated (quantifiers that compare the items of lists, over 128 " +
+		"quantifiers on one list, strings on a normalised field, a length compared with another, or a changed type), and the engine did not confirm them"
 )
 
 func (q *inquiry) ask(qn question) (a answer) {
@@ -98,11 +100,16 @@ func (q *inquiry) ask(qn question) (a answer) {
 		m, result := q.solver.Solve(all, q.Budget)
 		return m, result, all
 	}
-	witness := func(m solver.Model, smuggle bool) bool {
-		if r := s.request(m, smuggle); r != nil && qn.confirm(r) {
-			a.witness = r
+	witness := func(m solver.Model, how spelling) bool {
+		r := s.request(m, how)
+		if r == nil || !qn.confirm(r) {
+			return false
 		}
-		return a.witness != nil
+		if a.witness = r; qn.kind.hasWitness() && s.needs != nil {
+			shrink(&r.Proposition, false, func() bool { return qn.confirm(r) })
+			return qn.confirm(r) // the asker reads what the last call left
+		}
+		return true
 	}
 	before := q.solver.Steps
 	m, result, asked := solve()
@@ -114,12 +121,13 @@ func (q *inquiry) ask(qn question) (a answer) {
 		q.Asked(Obligation{qn.kind, cmp.Or(s.actions[1], s.actions[0]), qn.norm, asked, result})
 	}
 	switch {
-	case result == solver.Unsat, result == solver.Sat && witness(m, false):
+	case result == solver.Unsat, result == solver.Sat && witness(m, normal):
 		return a
 	case result == solver.Unknown && q.solver.Steps-before > q.Budget:
 		return answer{unknown: whySpent}
 	}
-	if plain, wished, _ := solve(s.wishes...); wished == solver.Sat && witness(plain, false) || result == solver.Sat && witness(m, true) {
+	plain, wished, _ := solve(s.wishes...)
+	if wished == solver.Sat && witness(plain, normal) || result == solver.Sat && (witness(m, smuggled) || witness(m, disguised)) {
 		return a
 	}
 	return answer{unknown: whyInexact}
@@ -142,18 +150,27 @@ func (q *inquiry) report(f *Finding) {
 }
 
 var openQuestions = map[Kind]string{
-	Conflict: "whether there is a conflict", Invariant: "whether an invariant holds", ImpossibleDuty: "whether a duty can be met",
+	Conflict: "whether there is a conflict", ImpossibleDuty: "whether a duty can be met",
 	Dead: "whether a norm can apply", Shadowed: "whether a norm ever changes a verdict", Unreachable: "whether an action is ever permitted",
 	Exception: "whether a permission ever lifts a ban", Widened: "whether more is permitted", Narrowed: "whether less is permitted",
 }
 
-// giveUp records a question that stays open.
+const otherActions = " The same goes for other actions."
+
+// giveUp records a question that stays open. If it is about an invariant, that is the first of norms.
 func (q *inquiry) giveUp(kind Kind, why string, action *domains.Target, norms ...*domains.Norm) {
-	f := q.unknowns[unknownKey{kind, why}]
+	key, open := unknownKey{kind: kind, why: why}, openQuestions[kind]
+	if kind == Invariant {
+		key.invariant, norms = norms[0], norms[1:]
+		open = "whether the invariant " + key.invariant.Decl.Name.Name + " holds"
+	}
+	f := q.unknowns[key]
 	if f == nil {
-		f = &Finding{Kind: Unknown, Level: q.level(kind), About: kind, Action: action}
-		f.Message = fmt.Sprintf("It is unknown %s, first for %s: %s.", openQuestions[kind], action.Name, why)
-		q.unknowns[unknownKey{kind, why}], q.Findings = f, append(q.Findings, f)
+		f = &Finding{Kind: Unknown, Level: q.level(kind), About: kind, Action: action, Invariant: key.invariant}
+		f.Message = fmt.Sprintf("For %s, it is unknown %s: %s.", action.Name, open, why)
+		q.unknowns[key], q.Findings = f, append(q.Findings, f)
+	} else if f.Action != action && !strings.HasSuffix(f.Message, otherActions) {
+		f.Message += otherActions
 	}
 	const named = 100
 	for _, n := range norms {

@@ -60,7 +60,7 @@ const maxCauses = 50
 
 // A cause is why one side permits a request and the other does not.
 type cause struct {
-	permission *domains.Norm
+	permission *domains.Norm // or nil
 	reason     conflicts.Reason
 	refuser    *domains.Norm // or nil
 }
@@ -136,20 +136,17 @@ func (c *change) regions() []region {
 }
 
 func (c *change) read(r region) (readings [2]*reading) {
-	var conds []*domains.Cond
+	var conds [2][]*domains.Cond
 	for side, action := range c.actions {
 		if action != nil {
-			conds = append(conds, conditionsOf(action, r.norms[side])...)
+			conds[side] = conditionsOf(action, r.norms[side])
 		}
 	}
-	if r.focus != nil {
-		conds = append(conds, r.focus.Cond)
-	}
-	s, twins := newSymbolic(c.actions, c.cast, conds), map[string]truth{}
+	s, twins := newSymbolic(c.actions, c.cast, c.signer, conds[:]...), map[string]truth{}
 	for side, action := range c.actions {
 		if action != nil {
 			readings[side] = s.reading(side, c.engines[side].Defeats[action.Domain], r.norms[side])
-			readings[side].twins, readings[side].signer = twins, c.signer
+			readings[side].twins = twins
 		}
 	}
 	return readings
@@ -186,6 +183,9 @@ func (c *change) find(r region, readings *[2]*reading, side int) bool {
 			return false
 		}
 		found = cause{deciding(yes)[0], no.Reason, append(deciding(no), nil)[0]}
+		if no.Input() == nil {
+			found.permission = nil // the declarations are the cause, whatever permits it
+		}
 		return !slices.Contains(c.causes[side], found)
 	}})
 	action := cmp.Or(c.actions[1], c.actions[0])
@@ -196,13 +196,41 @@ func (c *change) find(r region, readings *[2]*reading, side int) bool {
 		return false
 	}
 	c.causes[side] = append(c.causes[side], found)
-	f := &Finding{Kind: kind, Action: action, Witness: a.witness, Norms: deciding(&verdicts[1]), Gone: deciding(&verdicts[0])}
+	f := &Finding{Kind: kind, Action: action, Witness: a.witness}
+	f.Norms, f.Gone = c.blame(deciding(&verdicts[0]), deciding(&verdicts[1]))
 	f.Message = fmt.Sprintf("%s: %s, and before %s.", action.Name, describe(&verdicts[1]), describe(&verdicts[0]))
 	c.report(f)
 	if len(c.causes[side]) == maxCauses {
 		f.Message += fmt.Sprintf(" The search stops after %d such changes to one action.", maxCauses)
 	}
 	return true
+}
+
+// blame returns the new text of the norms that decide a witness on either side,
+// those that changed first, and the old ones that have no new text.
+func (c *change) blame(before, after []*domains.Norm) (norms, gone []*domains.Norm) {
+	counterpart := func(n *domains.Norm, side int) *domains.Norm {
+		if c.actions[side] == nil {
+			return nil
+		}
+		return c.actions[side].Domain.Norm(n.ID)
+	}
+	norms = after
+	for _, old := range before {
+		if n := counterpart(old, 1); n == nil {
+			gone = append(gone, old)
+		} else if !slices.Contains(norms, n) {
+			norms = append(norms, n)
+		}
+	}
+	unchanged := func(n *domains.Norm) int {
+		if old := counterpart(n, 0); old != nil && c.signer.norm(old) == c.signer.norm(n) {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(norms, func(a, b *domains.Norm) int { return unchanged(a) - unchanged(b) })
+	return norms, gone
 }
 
 // formula is true of the requests that have this cause, and of some that have others besides.

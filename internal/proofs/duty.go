@@ -137,7 +137,7 @@ func (p *prover) attempt(f *Finding, agent int) string {
 			func(v *engine.Verdict) bool { return applies(v, n) && !permitted(v) })
 		if found.witness != nil {
 			f.Action, f.Witness = t, found.witness
-			return ": the witness would, and is " + describe(&p.verdict) + "."
+			return ". The witness is one that would meet it, and it is " + describe(&p.verdict) + "."
 		}
 	}
 	return "."

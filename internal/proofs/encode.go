@@ -55,8 +55,7 @@ type reading struct {
 	roles   map[*domains.Subject]solver.Formula
 	truths  map[*domains.Norm]truth
 	// twins, in a diff, holds the truths of conditions that are the same on both sides.
-	twins  map[string]truth
-	signer signer
+	twins map[string]truth
 
 	validity, strange *solver.Formula
 	whole             *outcome
@@ -83,7 +82,7 @@ func (r *reading) valid() solver.Formula {
 		var all []solver.Formula
 		for _, t := range r.action.Above {
 			if t.Where != nil {
-				all = append(all, r.condition(t.Where).possible)
+				all = append(all, r.shared(t.Where, r.cond).possible)
 			}
 		}
 		other := r.actions[1-r.side]
@@ -127,21 +126,21 @@ func (r *reading) truth(n *domains.Norm) truth {
 		if n.Forbids() && n.Subject != nil {
 			covers = solver.Or(covers, r.stranger())
 		}
-		t = combine(solver.And, truth{covers, covers}, r.condition(n.Cond))
+		t = combine(solver.And, truth{covers, covers}, r.shared(n.Cond, r.cond))
 		r.truths[n] = t
 	}
 	return t
 }
 
-// condition encodes a whole condition, once for both sides if it means the same on each.
-func (r *reading) condition(c *domains.Cond) truth {
+// shared encodes a condition outside all quantifiers, once for both sides if it means the same on each.
+func (r *reading) shared(c *domains.Cond, encode func(*domains.Cond) truth) truth {
 	if r.twins == nil {
-		return r.cond(c)
+		return encode(c)
 	}
 	key := r.signer.cond(c, r.action)
 	t, ok := r.twins[key]
 	if !ok {
-		t = r.cond(c)
+		t = encode(c)
 		r.twins[key] = t
 	}
 	return t
@@ -169,7 +168,7 @@ func (r *reading) cond(c *domains.Cond) truth {
 	}
 	t, ok := r.tests[c.Alike]
 	if !ok {
-		if t = r.test(c); r.tests == nil {
+		if t = r.shared(c, r.test); r.tests == nil {
 			r.tests = map[*domains.Alike]truth{}
 		}
 		r.tests[c.Alike] = t

@@ -157,7 +157,7 @@ func (p *prover) reportIdle() {
 			if p.effective[n.Index] || n.Mode == syntax.Must {
 				continue
 			}
-			f.Kind, f.Message = Shadowed, n.ID+" applies, but never changes a verdict: without it, each decision and reason would be the same."
+			f.Kind, f.Message = Shadowed, n.ID+" applies, but never changes a verdict: with all other norms kept and this one gone, each decision and reason would be the same."
 		}
 		if i := slices.IndexFunc(p.doubts[n], func(d doubt) bool { return d.kind == f.Kind }); i >= 0 {
 			p.giveUp(f.Kind, p.doubts[n][i].why, p.doubts[n][i].action, n)

@@ -39,7 +39,9 @@ func (s *symbolic) link(given solver.Formula, a, b *value) (fitsA, fitsB solver.
 	case a.t.Class > b.t.Class:
 		fitsB, fitsA = s.link(given, b, a)
 	case b.t.Class == values.Any:
-		axiom(solver.Equal(a.v, b.v))
+		if axiom(solver.Equal(a.v, b.v)); s.readsStrings > 0 {
+			b.strings = s.stringsIn(a)
+		}
 	case a.t.Class == values.Any:
 		fitsB = fits(b)
 		axiom(solver.Implies(fitsB, is(a.v, 1)))
@@ -53,7 +55,9 @@ func (s *symbolic) link(given solver.Formula, a, b *value) (fitsA, fitsB solver.
 			fitsA, fitsB = solver.And(fitsA, solver.Implies(a.used[i], itemA)), solver.And(fitsB, solver.Implies(a.used[i], itemB))
 		}
 	case sameType(a.t, b.t):
-		axiom(solver.Equal(a.v, b.v))
+		if axiom(solver.Equal(a.v, b.v)); s.readsStrings > 0 && a.t.Class > values.String {
+			b.spelling = s.asSpelt(a)
+		}
 	case a.t.IsNumeric():
 		fitsA, b.v.Fractional = fits(a), true
 		axiom(solver.Implies(fitsA, solver.Equal(a.v, b.v)))
@@ -79,6 +83,8 @@ func (s *symbolic) link(given solver.Formula, a, b *value) (fitsA, fitsB solver.
 		// One of them is normalised, and the solver does not know how.
 		if fitsB = fits(b); a.t.Class != values.String {
 			fitsA = fits(a)
+		} else {
+			b.spelling = a.v
 		}
 		s.wishes = append(s.wishes, solver.Implies(solver.And(given, fitsA, fitsB), solver.Equal(s.text(a), b.v)),
 			solver.Implies(solver.And(given, fitsA), solver.Iff(fitsB, solver.Match(s.text(a), b.t.Form.Language()))))

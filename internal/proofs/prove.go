@@ -110,7 +110,7 @@ func (a *trial) read(norms []*domains.Norm) *reading {
 			conds = append(conds, invariant.Cond)
 		}
 	}
-	return newSymbolic([2]*domains.Target{a.action}, a.cast, conds).reading(0, a.defeats, norms)
+	return newSymbolic([2]*domains.Target{a.action}, a.cast, nil, conds).reading(0, a.defeats, norms)
 }
 
 func conditionsOf(action *domains.Target, norms []*domains.Norm) []*domains.Cond {
@@ -188,7 +188,7 @@ func (a *trial) seekIn(read func() *reading, kind Kind, about *domains.Norm, goa
 		return r.symbolic, solver.And(goal(r), r.valid())
 	}
 	return a.ask(question{kind, about, pose, func(request *engine.Request) bool {
-		if kind != Dead && kind != Shadowed && kind != Unreachable { // it may be shown
+		if kind.hasWitness() {
 			request = onTheWire(request)
 		}
 		a.observe(request)

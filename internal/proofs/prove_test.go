@@ -169,3 +169,30 @@ func TestManyNormsOnOneAction(t *testing.T) {
 		}
 	}
 }
+
+func TestListsUnderManyBansAndFacts(t *testing.T) {
+	var bans, facts strings.Builder
+	for i := range 60 {
+		fmt.Fprintf(&bans, "norm b%d: anyone must not mail when some a in to (a under \"h%[1]d.example\")\n", i)
+	}
+	for i := range 2000 {
+		fmt.Fprintf(&facts, "known(\"u%d@c.example\").\n", i)
+	}
+	const head = "domain D action mail(to: [email])\n"
+	for _, c := range []struct{ text, from, to, want string }{
+		{head + "strict code C { norm p: anyone may mail\n" + bans.String() + "}", `"h7.example")`, `"h7.example" or a == "x@y.example")`, "narrowed C:b7 C:p"},
+		{head + "datalog {\n" + facts.String() + "} code C { norm p: anyone may mail when all a in to (known(a)) }", "{\n", `{ known("eve@x.example").`, "widened C:p"},
+	} {
+		text := c.text + `invariant i: anyone never mail when some b in to (b under "sub.h3.example")`
+		e := load(t, text)
+		if report := Prove(t.Context(), e, Options{Strict: true}); report.Status != Proved {
+			t.Errorf("got %.300s", outline(report))
+		}
+		report := Diff(t.Context(), e, load(t, strings.Replace(text, c.from, c.to, 1)), Options{})
+		if got := outline(report); got != "different; "+c.want {
+			t.Errorf("got %.300s, want %s", got, c.want)
+		} else if to := report.Findings[0].Witness.Proposition[0]; len(to.Items) != 1 {
+			t.Errorf("the witness has more than it needs: %s", to)
+		}
+	}
+}

@@ -51,6 +51,9 @@ const (
 // Kinds lists the kinds in the order in which they are reported.
 var Kinds = []Kind{Conflict, Invariant, ImpossibleDuty, Widened, Narrowed, Unknown, Dead, Shadowed, Unreachable, Exception}
 
+// hasWitness reports whether a request that answers a question of this kind may be shown.
+func (k Kind) hasWitness() bool { return k != Dead && k != Shadowed && k != Unreachable }
+
 // A Level is the weight of a finding.
 type Level string
 
@@ -68,7 +71,7 @@ type Finding struct {
 	// About is the kind that an Unknown finding could not settle.
 	About Kind
 	Norms []*domains.Norm
-	// Gone is the norms that decided the witness in the old version of a diff.
+	// Gone is the norms that decided the witness in the old version of a diff, and are not in the new.
 	Gone []*domains.Norm
 	// Ground is that of an exception.
 	Ground    conflicts.Ground
@@ -96,11 +99,7 @@ func (f *Finding) Places() []syntax.Span {
 	if f.Invariant != nil {
 		places = append(places, f.Invariant.Decl.Span)
 	}
-	norms := f.Norms
-	if norms == nil {
-		norms = f.Gone // a reviewer looks at the new text, where there is any
-	}
-	for _, n := range norms {
+	for _, n := range slices.Concat(f.Norms, f.Gone) {
 		places = append(places, n.Decl.Span)
 	}
 	if places == nil && f.Action != nil {

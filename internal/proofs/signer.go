@@ -37,14 +37,16 @@ func (s signer) subjects(d *domains.Domain) string {
 	})
 }
 
+func (s signer) typ(t *values.Type) string {
+	if t.Item != nil {
+		return "[" + s.typ(t.Item)
+	}
+	return s.remember(t, func(b *strings.Builder) { fmt.Fprintf(b, "%d %q", t.Class, t.Names) })
+}
+
 func (s signer) field(f *domains.Field) string {
 	return s.remember(f, func(b *strings.Builder) {
-		t := f.Type
-		for ; t.Item != nil; t = t.Item {
-			b.WriteByte('[')
-		}
-		names := s.remember(t, func(b *strings.Builder) { fmt.Fprintf(b, "%d %q", t.Class, t.Names) })
-		fmt.Fprintf(b, "%q %t %s ", f.Input(), f.Optional, names)
+		fmt.Fprintf(b, "%q %t %s ", f.Input(), f.Optional, s.typ(f.Type))
 		writeValue(b, f.Default)
 	})
 }
@@ -117,7 +119,7 @@ func (s signer) cond(c *domains.Cond, action *domains.Target) string {
 					b.WriteString(s.field(f))
 				}
 			default:
-				fmt.Fprint(&b, t.Slot)
+				fmt.Fprint(&b, t.Slot, s.typ(t.Of))
 			}
 		}
 	})

@@ -15,7 +15,6 @@ package proofs
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/deontic/deontic/internal/domains"
 	"github.com/deontic/deontic/internal/engine"
@@ -25,7 +24,8 @@ import (
 
 // The bounds on a symbolic request.
 const (
-	maxItems = 24
+	maxItems = 128
+	fewItems = 3         // kept of a list that would need more than maxItems
 	maxSize  = 2_000_000 // its tests and gates
 )
 
@@ -65,6 +65,7 @@ type inputKey struct {
 type symbolic struct {
 	actions [2]*domains.Target // by side; Prove has only the first
 	cast    *cast
+	signer  signer
 	agent   *value
 
 	inputs map[inputKey]*input
@@ -78,12 +79,15 @@ type symbolic struct {
 }
 
 // newSymbolic makes a request with room for the quantifiers in conds.
-func newSymbolic(actions [2]*domains.Target, c *cast, conds []*domains.Cond) *symbolic {
-	s := &symbolic{actions: actions, cast: c, inputs: map[inputKey]*input{}}
+// A diff passes a signer, by which a quantifier on both sides counts once.
+func newSymbolic(actions [2]*domains.Target, c *cast, sign signer, conds ...[]*domains.Cond) *symbolic {
+	s := &symbolic{actions: actions, cast: c, signer: sign, inputs: map[inputKey]*input{}}
 	s.agent = &value{t: values.StringType, name: "agent_id", v: solver.Whole("agent", values.Between(0, len(c.names)))}
-	counted := map[*domains.Alike]string{}
-	for _, c := range conds {
-		s.count(c, nil, counted)
+	counted := map[quantifierKey]bool{}
+	for side := range conds {
+		for _, c := range conds[side] {
+			s.count(c, actions[side], nil, counted)
+		}
 	}
 	return s
 }
@@ -94,7 +98,12 @@ func (s *symbolic) grow(size int) {
 	}
 }
 
-func (s *symbolic) count(c *domains.Cond, lists []string, counted map[*domains.Alike]string) {
+type quantifierKey struct {
+	list, signature string
+	alike           *domains.Alike
+}
+
+func (s *symbolic) count(c *domains.Cond, action *domains.Target, lists []string, counted map[quantifierKey]bool) {
 	s.grow(1)
 	if c.Op == domains.Some || c.Op == domains.All {
 		name := "strings"
@@ -103,8 +112,12 @@ func (s *symbolic) count(c *domains.Cond, lists []string, counted map[*domains.A
 		} else if t.Origin == domains.FromField {
 			name = t.Field.Input()
 		}
-		if lists = append(slices.Clip(lists), name); counted[c.Alike] != name {
-			counted[c.Alike] = name
+		key := quantifierKey{list: name, alike: c.Alike}
+		if s.signer != nil {
+			key = quantifierKey{list: name, signature: s.signer.cond(c, action)}
+		}
+		if lists = append(slices.Clip(lists), name); !counted[key] {
+			counted[key] = true
 			// One item may show that it is true, and another that it is not false.
 			need := 1
 			if mayBeUnknown(c.Args[0]) {
@@ -118,11 +131,16 @@ func (s *symbolic) count(c *domains.Cond, lists []string, counted map[*domains.A
 			}
 		}
 	}
-	if slices.ContainsFunc(c.Terms, func(t domains.Term) bool { return t.Origin == domains.FromStrings }) {
-		s.readsStrings = max(s.readsStrings, 1)
+	for _, t := range c.Terms {
+		const enoughToCount = 16 // for a witness; a proof needs none
+		if t.Origin == domains.FromStrings && t.Length {
+			s.readsStrings = max(s.readsStrings, enoughToCount)
+		} else if t.Origin == domains.FromStrings {
+			s.readsStrings = max(s.readsStrings, 1)
+		}
 	}
 	for _, arg := range c.Args {
-		s.count(arg, lists, counted)
+		s.count(arg, action, lists, counted)
 	}
 }
 
@@ -141,7 +159,10 @@ func (s *symbolic) newValue(name string, t *values.Type, spare int) *value {
 	case values.List:
 		need := s.needs[name] + s.readsStrings + spare
 		v.v, v.cramped = solver.Whole("length("+name+")", solver.Natural), need > maxItems
-		for i := range min(need, maxItems) {
+		if v.cramped {
+			need = fewItems
+		}
+		for i := range need {
 			v.items, v.used = append(v.items, s.newValue(name+"[]", t.Item, spare)), append(v.used, exceeds(v.v, i))
 		}
 		v.more = exceeds(v.v, len(v.items))
@@ -195,6 +216,9 @@ func (s *symbolic) input(f *domains.Field) *input {
 	}
 	if !shared && a != nil && b != nil {
 		in.fits[0], in.fits[1] = s.link(in.given, in.values[0], in.values[1])
+	} else if !shared && f.Context && f.Type.Class != values.Any {
+		// The side that does not declare it ignores it, whatever it holds.
+		in.fits[slices.Index(in.fields[:], f)] = solver.Not(solver.Flag(f.Input() + " is not a " + f.Type.Name))
 	}
 	return in
 }
@@ -262,10 +286,7 @@ func (s *symbolic) appendStrings(list, v *value, given solver.Formula) {
 	item := &value{t: values.StringType, name: v.name}
 	switch {
 	case v.t.Class == values.Any:
-		if v.strings == nil {
-			v.strings = s.newValue("strings in "+v.name, values.ListOf(values.StringType), 0)
-		}
-		s.appendStrings(list, v.strings, solver.And(given, is(v.v, 1)))
+		s.appendStrings(list, s.stringsIn(v), solver.And(given, is(v.v, 1)))
 		return
 	case v.t.Class == values.List:
 		for i, item := range v.items {
@@ -276,71 +297,25 @@ func (s *symbolic) appendStrings(list, v *value, given solver.Formula) {
 	case v.t.Class == values.String || v.t.IsNamed():
 		item.v = s.text(v)
 	case v.t.IsText():
-		// Many spellings have one normal form, and strings sees the spelling.
-		if v.spelling == nil {
-			v.spelling = solver.Text(v.name+" as spelt", values.StringType.Form)
-			s.wishes = append(s.wishes, solver.Equal(v.spelling, v.v))
-		}
-		item.v = v.spelling
+		item.v = s.asSpelt(v)
 	default:
 		return
 	}
 	list.items, list.used = append(list.items, item), append(list.used, given)
 }
 
-// A cast numbers the agents and roles of one or two domains, each role followed
-// by those below it, so that a role's members are a few intervals. A stranger
-// has the number after the last.
-type cast struct {
-	names    []string
-	index    map[string]int
-	members  map[*domains.Subject]values.Ranges
-	declared map[*domains.Domain]values.Ranges
-	stranger string
+func (s *symbolic) stringsIn(v *value) *value {
+	if v.strings == nil {
+		v.strings = s.newValue("strings in "+v.name, values.ListOf(values.StringType), 0)
+	}
+	return v.strings
 }
 
-func newCast(all ...*domains.Domain) *cast {
-	c := &cast{index: map[string]int{}, members: map[*domains.Subject]values.Ranges{}, declared: map[*domains.Domain]values.Ranges{}}
-	for _, d := range all {
-		below := map[*domains.Subject][]*domains.Subject{}
-		for _, s := range d.Subjects {
-			var parent *domains.Subject
-			if s.Parents != nil {
-				parent = slices.MinFunc(s.Parents, func(a, b *domains.Subject) int { return int(a.Index - b.Index) })
-			}
-			below[parent] = append(below[parent], s)
-		}
-		var number func(parent *domains.Subject)
-		number = func(parent *domains.Subject) {
-			for _, s := range below[parent] {
-				if _, ok := c.index[s.Name]; !ok {
-					c.index[s.Name], c.names = len(c.names), append(c.names, s.Name)
-				}
-				number(s)
-			}
-		}
-		number(nil)
+// asSpelt returns a path, URL or address as strings sees it. Many spellings have one normal form.
+func (s *symbolic) asSpelt(v *value) *solver.Var {
+	if v.spelling == nil {
+		v.spelling = solver.Text(v.name+" as spelt", values.StringType.Form)
+		s.wishes = append(s.wishes, solver.Equal(v.spelling, v.v))
 	}
-	extend := func(r values.Ranges, i int) values.Ranges {
-		if last := len(r) - 1; last >= 0 && r[last].Contains(values.Int(int64(i-1))) {
-			r[last].Hi = values.Between(i, i).Hi
-			return r
-		}
-		return append(r, values.Between(i, i))
-	}
-	for _, d := range all {
-		for i, name := range c.names {
-			if s := d.Subject[name]; s != nil {
-				c.declared[d] = extend(c.declared[d], i)
-				for _, role := range s.Above {
-					c.members[d.Subjects[role]] = extend(c.members[d.Subjects[role]], i)
-				}
-			}
-		}
-	}
-	c.stranger = "stranger"
-	for n := 2; slices.Contains(c.names, c.stranger); n++ {
-		c.stranger = "stranger" + strconv.Itoa(n)
-	}
-	return c
+	return v.spelling
 }

@@ -2,8 +2,10 @@ package proofs
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/deontic/deontic/internal/domains"
 	"github.com/deontic/deontic/internal/engine"
@@ -11,17 +13,25 @@ import (
 	"github.com/deontic/deontic/internal/values"
 )
 
+// A spelling is a way to write a path, URL or address that has the same normal form.
+type spelling uint8
+
+const (
+	normal    spelling = iota
+	smuggled           // with what strings is to see in a folder that ".." leaves again
+	disguised          // so that strings sees little of the normal form
+)
+
 // A builder turns a model into a request.
 type builder struct {
 	solver.Model
-	// smuggle hides a path's other spelling in a folder that ".." leaves again.
-	smuggle bool
-	room    int // in items; a longer list would be past the limit on a request
+	spelling spelling
+	room     int // in items; a longer list would be past the limit on a request
 }
 
 // request returns the request that a model stands for, or nil if it is too large.
-func (s *symbolic) request(m solver.Model, smuggle bool) *engine.Request {
-	b := builder{m, smuggle, engine.MaxRequestBytes / 2}
+func (s *symbolic) request(m solver.Model, how spelling) *engine.Request {
+	b := builder{m, how, engine.MaxRequestBytes / 2}
 	r := &engine.Request{ActionType: cmp.Or(s.actions[0], s.actions[1]).Name, AgentID: s.cast.stranger}
 	if i, _ := m.Number(s.agent.v).Int64(); int(i) < len(s.cast.names) {
 		r.AgentID = s.cast.names[i]
@@ -53,6 +63,9 @@ func (b *builder) appendMember(members []values.JSON, in *input, f *domains.Fiel
 		return append(members, plain(f.Type).Named(f.Name))
 	case in == nil || !b.Satisfies(in.given):
 		return members
+	}
+	if in.values[1-side] == nil && !b.Satisfies(in.fits[side]) {
+		return append(members, values.JSON{Shape: values.JSONObject, Key: f.Name}) // of no type but any
 	}
 	// Where both sides accept it, the narrower type says what it is.
 	v := in.values[side]
@@ -92,12 +105,47 @@ func (b *builder) anything(v *value) values.JSON {
 	return plain(v.t)
 }
 
+func (b *builder) respell(t *values.Type, text, hidden string) string {
+	root := 0 // where the path starts
+	if t.Class == values.URL {
+		root = len("https://") + strings.IndexByte(text[len("https://"):], '/')
+	}
+	switch {
+	case t.Class == values.Email:
+		return strings.ToUpper(text)
+	case b.spelling == smuggled:
+		return text[:root] + "/" + hidden + strings.Repeat("/..", 1+strings.Count(hidden, "/")) + text[root:]
+	case t.Class == values.Path:
+		return strings.ReplaceAll(text, "/", "/./")
+	}
+	escaped := []byte(strings.ToUpper(text[:root]))
+	for i := root; i < len(text); i++ {
+		if c := text[i]; unicode.IsLetter(rune(c)) && !strings.Contains(text[i-2:i], "%") {
+			escaped = fmt.Appendf(escaped, "%%%02X", c)
+		} else {
+			escaped = append(escaped, c)
+		}
+	}
+	return string(escaped)
+}
+
+// shrink drops each item of a short list that the request can do without.
+func shrink(items *[]values.JSON, isList bool, stillShows func() bool) {
+	const short = 64
+	for i := len(*items) - 1; i >= 0 && len(*items) <= short; i-- {
+		whole := *items
+		if *items = slices.Delete(slices.Clone(whole), i, i+1); !isList || !stillShows() {
+			*items = whole
+			shrink(&whole[i].Items, whole[i].Shape == values.JSONArray, stillShows)
+		}
+	}
+}
+
 func (b *builder) json(v *value) values.JSON {
 	j := values.JSON{Shape: v.t.Shape()}
 	if v.t.IsText() {
-		if j.Text = b.Text(v.v); b.smuggle && v.spelling != nil && v.t.Class == values.Path {
-			hidden := b.Text(v.spelling)
-			j.Text = "/" + hidden + strings.Repeat("/..", 1+strings.Count(hidden, "/")) + j.Text
+		if j.Text = b.Text(v.v); v.spelling != nil && b.spelling != normal {
+			j.Text = b.respell(v.t, j.Text, b.Text(v.spelling))
 		}
 		return j
 	}

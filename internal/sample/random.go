@@ -53,8 +53,9 @@ var fields = []field{
 	{"s", "string", []string{`"z"`, `"zzz"`, `"za"`, `"zza"`, `"a"`, `"azz"`, `"ab"`}, []test{
 		{`s contains "a"`, "0011111", false}, {`s like "a*"`, "0000111", false}, {`s != "ab"`, "1111110", false}, {"length(s) <= 2", "1010101", true},
 	}},
-	{"ns", "[int]", []string{"[]", "[0]", "[1]", "[2]", "[0, 0]", "[1, 1]", "[2, 2]", "[0, 1]", "[0, 2]", "[1, 2]"}, []test{
-		{"some i in ns (i > 1)", "0001001011", true}, {"all i in ns (i >= 1)", "1011011001", true}, {"length(ns) < 2", "1111000000", true},
+	{"ns", "[int]", []string{"[]", "[0]", "[1]", "[2]", "[0, 0]", "[1, 1]", "[2, 2]", "[0, 1]", "[0, 2]", "[1, 2]", "[0, 1, 2]"}, []test{
+		{"some i in ns (i > 1)", "00010010111", true}, {"all i in ns (i >= 1)", "10110110010", true}, {"length(ns) < 2", "11110000000", true},
+		{"some j in ns (j < 1)", "01001001101", true}, {"some k in ns (k > 0 and k < 2)", "00100101011", true},
 	}},
 	// A partner for n, with a value below, among and above its regions.
 	{"m", "number", []string{"-9", "-1", "0", "1", "2", "3", "4", "9"}, nil},

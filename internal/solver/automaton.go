@@ -231,7 +231,7 @@ func (s *Solver) intersect(parts []part, shortest int, longest values.Cut) (stri
 				key = binary.AppendUvarint(key, uint64(next[i].id))
 			}
 			if !seen[string(key)] {
-				s.Steps += 16
+				s.Steps += 64
 				seen[string(key)] = true
 				queue = append(queue, visit{slices.Clone(next), at, here.length + 1, char})
 			}

@@ -33,6 +33,7 @@ type Var struct {
 	length *Var             // of a text, once asked for
 	of     *Var             // the text that this is the length of
 	tests  map[string]*node // the pattern tests on a text, by expression
+	names  map[string]*node // its tests for a constant
 
 	epoch uint64 // the Solver run that slot belongs to
 	slot  int32
@@ -216,8 +217,14 @@ func Equal(x, y *Var) Formula {
 func Is(x *Var, texts ...string) Formula {
 	choices := make([]Formula, 0, 4)
 	for _, text := range texts {
-		if x.form.Holds(text) {
-			choices = append(choices, Formula{node: &node{op: opIs, x: x, text: text}})
+		if n := x.names[text]; n != nil {
+			choices = append(choices, Formula{node: n})
+		} else if x.form.Holds(text) {
+			if x.names == nil {
+				x.names = map[string]*node{}
+			}
+			x.names[text] = &node{op: opIs, x: x, text: text}
+			choices = append(choices, Formula{node: x.names[text]})
 		}
 	}
 	return Or(choices...)

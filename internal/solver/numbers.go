@@ -106,7 +106,9 @@ func (p *problem) raise(numbers []*unknown, comparisons []lit, start, step value
 		return true
 	}
 	for _, u := range numbers {
-		u.num = start
+		if u.num = start; u.v.Fractional && u.v.sort == realSort && start == zero && step == one {
+			u.num = values.FromRat(big.NewRat(1, 2))
+		}
 		lift(u, u.span.Lo)
 	}
 	// Numbers that still rise after this many rounds lie on a strict cycle.

@@ -11,6 +11,7 @@ import (
 type unknown struct {
 	v     *Var
 	tests []*node // those that compare it with a constant or a pattern
+	names []*node // of those, the ones that name a text
 
 	// The rest is filled in from the tests that one walk met.
 	walked uint32
@@ -27,7 +28,7 @@ func (s *Solver) unknown(v *Var) *unknown {
 		v.epoch, v.slot = s.epoch, int32(len(s.unknowns))
 		s.unknowns = slices.Grow(s.unknowns, 1)[:v.slot+1]
 		u := &s.unknowns[v.slot]
-		*u = unknown{v: v, tests: u.tests[:0], met: u.met[:0]}
+		*u = unknown{v: v, tests: u.tests[:0], names: u.names[:0], met: u.met[:0]}
 		if v.of != nil {
 			s.unknown(v.of)
 		}
@@ -37,7 +38,9 @@ func (s *Solver) unknown(v *Var) *unknown {
 
 func (s *Solver) register(test *node) {
 	if u := s.unknown(test.x); test.y == nil {
-		u.tests = append(u.tests, test)
+		if u.tests = append(u.tests, test); test.op == opIs {
+			u.names = append(u.names, test)
+		}
 	} else {
 		s.unknown(test.y)
 	}
@@ -46,10 +49,13 @@ func (s *Solver) register(test *node) {
 // settleSiblings assigns the tests on the same Var that follow from l.
 func (s *Solver) settleSiblings(l lit, test *node) bool {
 	holds := l == test.lit
-	if test.op != opBelow && (test.op != opIs || !holds) {
+	if test.y != nil || test.op == opIs && !holds {
 		return true
 	}
 	siblings := s.unknowns[test.x.slot].tests
+	if test.op == opMatch {
+		siblings = s.unknowns[test.x.slot].names
+	}
 	s.Steps += len(siblings)
 	for _, other := range siblings {
 		follows := other.lit
@@ -57,6 +63,10 @@ func (s *Solver) settleSiblings(l lit, test *node) bool {
 		case test.op == opIs:
 			if !other.passes(test.text) {
 				follows = follows.not()
+			}
+		case test.op == opMatch:
+			if follows = follows.not(); s.truth[follows] > 0 || test.passes(other.text) == holds {
+				continue
 			}
 		case holds && other.cut.Cmp(test.cut) >= 0:
 		case !holds && other.cut.Cmp(test.cut) <= 0:

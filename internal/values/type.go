@@ -90,6 +90,9 @@ func (t *Type) Read(j JSON) (Value, error) {
 		return Value{Present: j.Shape != JSONNull}, nil
 	}
 	if j.Shape != t.Shape() {
+		if t.Class == String || t.Class == Decimal || t.Class == Bool {
+			return Value{}, fmt.Errorf("must be %s, not %s", t.Shape(), j.Shape)
+		}
 		return Value{}, fmt.Errorf("must be %s (%s), not %s", t.Shape(), t.Name, j.Shape)
 	}
 	v := Value{Present: true}
