@@ -132,7 +132,7 @@ func (r *reading) truth(n *domains.Norm) truth {
 	return t
 }
 
-// shared encodes a condition outside all quantifiers, once for both sides if it means the same on each.
+// shared encodes a condition that reads no outer item, once for both sides if it means the same on each.
 func (r *reading) shared(c *domains.Cond, encode func(*domains.Cond) truth) truth {
 	if r.twins == nil {
 		return encode(c)
@@ -163,7 +163,7 @@ func (r *reading) cond(c *domains.Cond) truth {
 		}
 		return combine(solver.Or, parts...)
 	}
-	if c.Alike == nil || c.Depth > 0 {
+	if c.Alike == nil || c.Depth > 0 && readsOuterItem(c, int(c.Depth)) {
 		return r.test(c)
 	}
 	t, ok := r.tests[c.Alike]
@@ -223,15 +223,18 @@ func (r *reading) countStrings() {
 		return
 	}
 	list.name = "strings"
-	r.grow(len(list.used) * len(list.used))
-	atLeast := []solver.Formula{solver.True}
+	const highest = 32 // above it, the count is free
+	r.grow(len(list.used) * highest)
+	atLeast := []solver.Formula{solver.True, solver.False}
 	for _, used := range list.used {
-		atLeast = append(atLeast, solver.False)
+		if len(atLeast) <= highest {
+			atLeast = append(atLeast, solver.False)
+		}
 		for n := len(atLeast) - 1; n > 0; n-- {
 			atLeast[n] = solver.Or(atLeast[n], solver.And(used, atLeast[n-1]))
 		}
 	}
-	for n, reached := range append(atLeast, solver.False) {
+	for n, reached := range atLeast {
 		counted := exceeds(list.v, n-1)
 		r.axioms = append(r.axioms, solver.Implies(reached, counted), solver.Implies(counted, solver.Or(reached, list.more)))
 	}

@@ -70,7 +70,7 @@ type symbolic struct {
 
 	inputs map[inputKey]*input
 	needs  map[string]int // items, by the name of the list
-	// readsStrings is the items that quantifiers over strings add to every list.
+	// readsStrings is the items that quantifiers over strings add to every list that holds any.
 	readsStrings int
 
 	axioms, wishes []solver.Formula
@@ -132,7 +132,7 @@ func (s *symbolic) count(c *domains.Cond, action *domains.Target, lists []string
 		}
 	}
 	for _, t := range c.Terms {
-		const enoughToCount = 16 // for a witness; a proof needs none
+		const enoughToCount = 8 // for a witness; a proof needs none
 		if t.Origin == domains.FromStrings && t.Length {
 			s.readsStrings = max(s.readsStrings, enoughToCount)
 		} else if t.Origin == domains.FromStrings {
@@ -157,7 +157,10 @@ func (s *symbolic) newValue(name string, t *values.Type, spare int) *value {
 	case values.Any:
 		v.v = solver.Of(name+" is not null", values.BoolType) // only an item can be
 	case values.List:
-		need := s.needs[name] + s.readsStrings + spare
+		need := s.needs[name] + spare
+		if spare > 0 || holdsStrings(t) { // both sides of a diff must keep as many
+			need += s.readsStrings
+		}
 		v.v, v.cramped = solver.Whole("length("+name+")", solver.Natural), need > maxItems
 		if v.cramped {
 			need = fewItems
@@ -170,6 +173,10 @@ func (s *symbolic) newValue(name string, t *values.Type, spare int) *value {
 		v.v = solver.Of(name, t)
 	}
 	return v
+}
+
+func holdsStrings(t *values.Type) bool {
+	return t.Class == values.Any || t.Shape() == values.JSONString || t.Item != nil && holdsStrings(t.Item)
 }
 
 func exceeds(v *solver.Var, n int) solver.Formula {

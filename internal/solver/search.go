@@ -137,7 +137,7 @@ func (s *Solver) encode(f Formula) lit {
 	for _, kid := range n.kids {
 		s.encode(kid)
 	}
-	s.Steps += 1 + len(n.kids)
+	s.Steps += 8 + 4*len(n.kids)
 	n.epoch, n.lit = s.epoch, lit(2*len(s.vars))
 	s.vars = append(s.vars, variable{node: n, phase: n.lit.not()})
 	s.truth = append(s.truth, 0, 0)
