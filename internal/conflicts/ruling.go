@@ -37,7 +37,18 @@ type Live struct {
 	*domains.Norm
 	Open    bool // its condition is unknown
 	Decides bool // the verdict lists it
+
+	// Copies of what Judge reads most: among many norms, fetching one is a good part of a check.
+	forbids, axiom, strict bool
 }
+
+// Applying returns n as a norm whose condition is true.
+func Applying(n *domains.Norm) Live {
+	return Live{Norm: n, forbids: n.Forbids(), axiom: n.IsAxiom(), strict: n.Code != nil && n.Code.Strict}
+}
+
+// Forbids reports whether n is a prohibition or an axiom.
+func (n *Live) Forbids() bool { return n.forbids }
 
 // A Ruling is the outcome for a valid request.
 type Ruling struct {
@@ -49,11 +60,11 @@ type Ruling struct {
 // side picks out some of the live norms.
 type side func(*Live) bool
 
-func axioms(n *Live) bool           { return n.Code == nil && !n.Open }
+func axioms(n *Live) bool           { return n.axiom && !n.Open }
 func permissions(n *Live) bool      { return !n.Forbids() && !n.Open }
 func maybePermissions(n *Live) bool { return !n.Forbids() }
 func bans(n *Live) bool             { return maybeBans(n) && !n.Open }
-func maybeBans(n *Live) bool        { return n.Forbids() && n.Code != nil }
+func maybeBans(n *Live) bool        { return n.forbids && !n.axiom }
 func open(n *Live) bool             { return n.Open }
 func nobody(*Live) bool             { return false }
 
@@ -107,7 +118,7 @@ func (d *Defeats) Judge(norms []Live) Ruling {
 		slices.SortFunc(norms, func(a, b Live) int { return domains.ByID(a.Norm, b.Norm) })
 	}
 	c := court{d, norms}
-	strictBans := func(n *Live) bool { return bans(n) && n.Code.Strict }
+	strictBans := func(n *Live) bool { return bans(n) && n.strict }
 	switch {
 	case len(norms) == 0:
 		return Ruling{Forbidden, NoPermission, norms}
@@ -131,7 +142,7 @@ func (d *Defeats) Judge(norms []Live) Ruling {
 	return Ruling{Undecidable, UnresolvedConflict, norms}
 }
 
-func (n *Live) isAxiom() bool { return n.Code == nil }
+func (n *Live) isAxiom() bool { return n.axiom }
 
 // A Defeat is one live norm beating another.
 type Defeat struct{ Winner, Loser *domains.Norm }

@@ -146,8 +146,10 @@ func (a *action) run(ctx context.Context, in *domains.Input) (r conflicts.Ruling
 	r.Decision, r.Reason = conflicts.Decision(decisions[0]), conflicts.Reason(reasons[0])
 	for _, status := range []string{"applies", "open"} {
 		for _, id := range column(status, 1, 0) {
-			_, decides := slices.BinarySearch(applied, id)
-			r.Norms = append(r.Norms, conflicts.Live{Norm: a.Domain.Norm(id), Open: status == "open", Decides: decides})
+			n := conflicts.Applying(a.Domain.Norm(id))
+			_, n.Decides = slices.BinarySearch(applied, id)
+			n.Open = status == "open"
+			r.Norms = append(r.Norms, n)
 		}
 	}
 	slices.SortFunc(r.Norms, func(a, b conflicts.Live) int { return domains.ByID(a.Norm, b.Norm) })

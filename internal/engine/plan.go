@@ -30,11 +30,10 @@ type plan struct {
 }
 
 type entry struct {
-	norm       *domains.Norm
+	norm       conflicts.Live
 	subject    int32 // -1 for anyone
 	first, end int32 // its bounds
-	forbids    bool
-	complete   bool // its bounds are its whole condition
+	complete   bool  // its bounds are its whole condition
 }
 
 // A bound says that a field passes a test or, without one, that it is a whole number from lo to hi.
@@ -61,7 +60,7 @@ type reading struct {
 func newPlan(t *domains.Target) *plan {
 	p := &plan{entries: make([]entry, len(t.Norms))}
 	for i, n := range t.Norms {
-		e := entry{norm: n, subject: -1, forbids: n.Forbids(), first: int32(len(p.bounds))}
+		e := entry{norm: conflicts.Applying(n), subject: -1, first: int32(len(p.bounds))}
 		if n.Subject != nil {
 			e.subject = n.Subject.Index
 		}
@@ -275,7 +274,7 @@ func (p *probe) appendHits(hits []int32, v *values.Value, e *domains.Evaluator) 
 }
 
 func (p *plan) appendLive(live []conflicts.Live, n *entry, e *domains.Evaluator) []conflicts.Live {
-	if n.subject >= 0 && (e.Agent == nil && !n.forbids || e.Agent != nil && !e.Agent.Has(n.subject)) {
+	if n.subject >= 0 && (e.Agent == nil && !n.norm.Forbids() || e.Agent != nil && !e.Agent.Has(n.subject)) {
 		return live
 	}
 	settled := n.complete
@@ -301,5 +300,7 @@ func (p *plan) appendLive(live []conflicts.Live, n *entry, e *domains.Evaluator)
 	if live == nil {
 		live = make([]conflicts.Live, 0, 4)
 	}
-	return append(live, conflicts.Live{Norm: n.norm, Open: truth == domains.Unknown})
+	found := n.norm
+	found.Open = truth == domains.Unknown
+	return append(live, found)
 }

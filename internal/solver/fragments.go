@@ -22,7 +22,7 @@ type trieNode struct {
 	first, end int32 // its children
 	fallback   int32 // its longest proper suffix in the trie
 	ending     int32 // its longest suffix, itself included, that is a needle, or 0
-	list       int32
+	list       int32 // of a needle: its place in lists, or the complement of its only formula
 }
 
 func newFragments(needles map[string][]int32) *fragments {
@@ -34,8 +34,12 @@ func newFragments(needles map[string][]int32) *fragments {
 	var grow func(at int32, rest []string, depth int)
 	grow = func(at int32, rest []string, depth int) {
 		if len(rest[0]) == depth {
-			f.nodes[at].list = int32(len(f.lists))
-			f.lists = append(append(f.lists, int32(len(needles[rest[0]]))), needles[rest[0]]...)
+			if formulas := needles[rest[0]]; len(formulas) == 1 {
+				f.nodes[at].list = ^formulas[0]
+			} else {
+				f.nodes[at].list = int32(len(f.lists))
+				f.lists = append(append(f.lists, int32(len(formulas))), formulas...)
+			}
 			rest = rest[1:]
 		}
 		var runs [][]string
@@ -62,7 +66,7 @@ func newFragments(needles map[string][]int32) *fragments {
 			if queue = append(queue, child); queue[0] > 0 {
 				node.fallback = f.step(parent.fallback, labels[child])
 			}
-			if node.ending = f.nodes[node.fallback].ending; node.list > 0 {
+			if node.ending = f.nodes[node.fallback].ending; node.list != 0 {
 				node.ending = child
 			}
 		}
@@ -102,8 +106,12 @@ func (f *fragments) appendHits(hits []int32, text string) []int32 {
 		}
 		at = f.step(at, c)
 		for end := f.nodes[at].ending; end > 0 && !reported[end]; end = f.nodes[f.nodes[end].fallback].ending {
-			list := f.lists[f.nodes[end].list:]
-			if hits = append(hits, list[1:1+list[0]]...); reported != nil {
+			if list := f.nodes[end].list; list < 0 {
+				hits = append(hits, ^list)
+			} else {
+				hits = append(hits, f.lists[list+1:list+1+f.lists[list]]...)
+			}
+			if reported != nil {
 				reported[end] = true
 			}
 		}
