@@ -165,7 +165,7 @@ verdict(Decision, Reason), norm_applied(Norm) and missing(Input).`,
 					}
 					request = c.Request
 				}
-				if err := e.Check(cmd.Context(), request).Malformed; err != nil {
+				if err := request.Validate(); err != nil {
 					fmt.Fprintln(a.stderr, "deontic: the request is malformed:", values.Printable(err.Error()))
 					a.status = exitUndecided
 				}

@@ -203,10 +203,7 @@ func ParseCall(text string) *engine.Request {
 
 // ParseJSON is engine.ParseRequest for a case, which may also say what is given.
 func ParseJSON(data []byte) *engine.Request {
-	if len(data) > engine.MaxRequestBytes {
-		return &engine.Request{Err: engine.ErrTooLarge}
-	}
-	j, err := values.ParseJSON(data)
+	j, err := engine.ParseJSON(data)
 	if err != nil {
 		return &engine.Request{Err: err}
 	}

@@ -23,12 +23,12 @@ func (d *Defeats) Chain(r Ruling, in *domains.Input) []string {
 		case n.Open:
 			chain = append(chain, fmt.Sprintf("Whether %s applies is unknown without %s: it %s", n.ID, Enumerate(missing(in, n)), rule(n.Norm)))
 		default:
-			chain = append(chain, Sentence(n.Norm, in))
+			chain = append(chain, statement(n.Norm, in))
 		}
 		if in.Agent == nil && n.Subject != nil {
 			chain[len(chain)-1] += fmt.Sprintf("; %s is not a declared agent or role, so every prohibition binds it", values.Quote(in.AgentID))
 		}
-		if bans(&n) && n.Code.Strict && strict == nil {
+		if bans(&n) && n.strict && strict == nil {
 			strict = n.Norm
 		}
 	}
@@ -85,8 +85,8 @@ func Enumerate(words []string) string {
 	return strings.Join(words, "")
 }
 
-// Sentence says what a norm that applies to a request lays down.
-func Sentence(n *domains.Norm, in *domains.Input) string {
+// statement says what a norm that applies to a request lays down.
+func statement(n *domains.Norm, in *domains.Input) string {
 	var b strings.Builder
 	if n.IsAxiom() {
 		b.WriteString("The moral axiom " + n.Decl.Name.Name + " ")

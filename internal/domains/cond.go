@@ -136,9 +136,7 @@ func (c *Cond) appendKey(b *strings.Builder) {
 	}
 	fmt.Fprintf(b, "(%d %t %p %p %p %q", c.Op, c.Negated, c.Pattern, c.Role, c.Relation, c.Texts)
 	for _, r := range c.Ranges {
-		for _, cut := range []values.Cut{r.Lo, r.Hi} {
-			fmt.Fprintf(b, " %t %t %s", cut.Finite(), cut.IsAbove(), cut.At)
-		}
+		fmt.Fprintf(b, " %s %s", r.Lo, r.Hi)
 	}
 	for _, t := range c.Terms {
 		fmt.Fprintf(b, " [%d %t %d %p %p", t.Origin, t.Length, t.Slot, t.Field, t.Of)

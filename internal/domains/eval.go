@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"unicode/utf8"
 
 	"github.com/deontic/deontic/internal/datalog"
 	"github.com/deontic/deontic/internal/values"
@@ -114,7 +113,7 @@ func (e *Evaluator) Value(t *Term) values.Value {
 		return *v
 	}
 	e.Spend(len(v.Text) / 32)
-	return values.Value{Present: true, Num: values.Int(int64(len(v.Items) + utf8.RuneCountInString(v.Text)))}
+	return values.Value{Present: true, Num: values.Int(v.Length())}
 }
 
 // Eval returns the truth of c.

@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"unicode/utf8"
 
 	"github.com/deontic/deontic/internal/conflicts"
 	"github.com/deontic/deontic/internal/datalog"
@@ -302,7 +301,7 @@ func (c *compiler) requestFacts(e *domains.Evaluator) []datalog.Atom {
 		}
 		facts = append(facts, atom("present", text(place)))
 		if t.IsText() || t.Class == values.List {
-			facts = append(facts, atom("size", text(place), datalog.Int(int64(len(v.Items)+utf8.RuneCountInString(v.Text)))))
+			facts = append(facts, atom("size", text(place), datalog.Int(v.Length())))
 		}
 		if t.Class != values.List && t.Class != values.Any {
 			facts = append(facts, atom("value", text(place), constant(t, v)))

@@ -106,7 +106,7 @@ func (e *Engine) Check(ctx context.Context, r *Request) (v Verdict) {
 }
 
 func (e *Engine) check(ctx context.Context, r *Request) Verdict {
-	if err := r.validate(); err != nil {
+	if err := r.Validate(); err != nil {
 		v := refusal(r, conflicts.InvalidAction, "The request is malformed: "+err.Error())
 		v.Malformed = err
 		return v

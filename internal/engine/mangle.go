@@ -236,7 +236,7 @@ func (e *Engine) WriteProgram(ctx context.Context, w io.Writer, r *Request) (err
 }
 
 func (e *Engine) factsOf(ctx context.Context, r *Request, c *compiler) []datalog.Atom {
-	if err := r.validate(); err != nil {
+	if err := r.Validate(); err != nil {
 		return []datalog.Atom{atom("malformed", text(err.Error()))}
 	}
 	request := atom("request", text(r.AgentID), text(r.ActionType))

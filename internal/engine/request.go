@@ -30,12 +30,17 @@ type Request struct {
 	Err error
 }
 
+// ParseJSON reads JSON within all the limits on a request.
+func ParseJSON(data []byte) (values.JSON, error) {
+	if len(data) > MaxRequestBytes {
+		return values.JSON{}, ErrTooLarge
+	}
+	return values.ParseJSON(data)
+}
+
 // ParseRequest reads a request from JSON. What is wrong with it is left in Err, for its verdict.
 func ParseRequest(data []byte) *Request {
-	if len(data) > MaxRequestBytes {
-		return &Request{Err: ErrTooLarge}
-	}
-	j, err := values.ParseJSON(data)
+	j, err := ParseJSON(data)
 	if err != nil {
 		return &Request{Err: err}
 	}
@@ -91,7 +96,8 @@ func (r *Request) JSON() values.JSON {
 
 func tooLong(id string) bool { return len(id) > MaxID && utf8.RuneCountInString(id) > MaxID }
 
-func (r *Request) validate() error {
+// Validate returns why r is malformed, or nil.
+func (r *Request) Validate() error {
 	var long string
 	switch {
 	case r.Err != nil:

@@ -105,8 +105,8 @@ func (q *inquiry) ask(qn question) (a answer) {
 		if r == nil || !qn.confirm(r) {
 			return false
 		}
-		if a.witness = r; qn.kind.hasWitness() && s.needs != nil {
-			shrink(&r.Proposition, false, func() bool { return qn.confirm(r) })
+		if a.witness = r; !qn.kind.isIdle() && s.needs != nil {
+			shrink(r.Proposition, func() bool { return qn.confirm(r) })
 			return qn.confirm(r) // the asker reads what the last call left
 		}
 		return true
@@ -117,7 +117,7 @@ func (q *inquiry) ask(qn question) (a answer) {
 	for i := 0; result == solver.Sat && i < refinements && s.refine(m); i++ {
 		m, result, asked = solve()
 	}
-	if q.Obligations++; q.Asked != nil {
+	if q.Asked != nil {
 		q.Asked(Obligation{qn.kind, cmp.Or(s.actions[1], s.actions[0]), qn.norm, asked, result})
 	}
 	switch {
@@ -138,7 +138,7 @@ func (q *inquiry) level(kind Kind) Level {
 	switch {
 	case kind == Exception:
 		return Note
-	case !q.Strict && (kind == Dead || kind == Shadowed || kind == Unreachable):
+	case !q.Strict && kind.isIdle():
 		return Warning
 	}
 	return Error

@@ -11,9 +11,10 @@ import (
 	"github.com/deontic/deontic/internal/syntax"
 )
 
+// contested reports whether n is a ban that can end in a conflict. A standing ban of a strict code always wins.
+func contested(n *domains.Norm) bool { return n.Forbids() && n.Code != nil && !n.Code.Strict }
+
 func (a *trial) findConflicts() {
-	// A standing ban of a strict code always wins.
-	contested := func(n *domains.Norm) bool { return n.Forbids() && n.Code != nil && !n.Code.Strict }
 	if !slices.ContainsFunc(a.norms, contested) {
 		return
 	}
@@ -23,13 +24,13 @@ func (a *trial) findConflicts() {
 			a.Progress(a.done+i*len(a.norms)/len(foci), a.total)
 		}
 		for more := slices.ContainsFunc(a.neighbours(focus), contested); more; {
-			more = a.findConflict(focus, contested)
+			more = a.findConflict(focus)
 		}
 	}
 }
 
 // findConflict asks for a conflict between a pair that is not reported yet, and reports whether it found one.
-func (a *trial) findConflict(focus *domains.Norm, contested func(*domains.Norm) bool) bool {
+func (a *trial) findConflict(focus *domains.Norm) bool {
 	var fresh []pair
 	found := a.seek(Conflict, focus, func(r *reading) solver.Formula {
 		o := r.outcome()

@@ -51,6 +51,7 @@ type reading struct {
 
 	items   []*value
 	strings *value
+	counted bool // the length of strings is tied to its items
 	tests   map[*domains.Alike]truth
 	roles   map[*domains.Subject]solver.Formula
 	truths  map[*domains.Norm]truth
@@ -189,7 +190,7 @@ func (r *reading) term(t *domains.Term) (v *value, present solver.Formula) {
 		}
 	case domains.FromStrings:
 		if r.strings == nil {
-			r.strings = &value{t: t.Of, more: solver.False, v: solver.Whole("length(strings)", solver.Natural)}
+			r.strings = &value{t: t.Of, name: "strings", more: solver.False, v: solver.Whole("length(strings)", solver.Natural)}
 			for _, f := range r.action.Fields {
 				in := r.input(f)
 				if v := in.values[r.side]; v.t.Class == values.Any {
@@ -218,11 +219,11 @@ func (r *reading) term(t *domains.Term) (v *value, present solver.Formula) {
 
 // countStrings ties length(strings) to the strings that the request holds.
 func (r *reading) countStrings() {
-	list := r.strings
-	if list.name != "" {
+	if r.counted {
 		return
 	}
-	list.name = "strings"
+	r.counted = true
+	list := r.strings
 	const highest = 32 // above it, the count is free
 	r.grow(len(list.used) * highest)
 	atLeast := []solver.Formula{solver.True, solver.False}

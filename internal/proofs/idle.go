@@ -118,14 +118,14 @@ func (a *trial) findException(p, ban *domains.Norm) {
 	}
 	meet := func(r *reading) solver.Formula { return r.truth(ban).possible }
 	met := func(v *engine.Verdict) bool { return applies(v, p) && place(v, ban) >= 0 }
-	// Best a request to which the ban surely applies, and which is permitted.
-	attempts := []func(*reading) solver.Formula{
-		func(r *reading) solver.Formula { return solver.And(r.truth(ban).sure, r.outcome().permitted) },
-		func(r *reading) solver.Formula { return solver.And(meet(r), r.outcome().permitted) },
+	lifted := func(meet func(*reading) solver.Formula) answer {
+		return a.seek(Exception, p, func(r *reading) solver.Formula { return solver.And(meet(r), r.outcome().permitted) },
+			func(v *engine.Verdict) bool { return met(v) && permitted(v) })
 	}
-	var found answer
-	for i := 0; i < len(attempts) && found.witness == nil && (i == 0 || mayBeUnknown(ban.Cond)); i++ {
-		found = a.seek(Exception, p, attempts[i], func(v *engine.Verdict) bool { return met(v) && permitted(v) })
+	// Best a permitted request to which the ban surely applies.
+	found := lifted(func(r *reading) solver.Formula { return r.truth(ban).sure })
+	if found.witness == nil && mayBeUnknown(ban.Cond) {
+		found = lifted(meet)
 	}
 	ending := "."
 	if found.witness == nil {

@@ -159,15 +159,20 @@ func (a *trial) near(n *domains.Norm) *reading {
 // foci returns norms such that one of them applies wherever any permission does:
 // the permissions themselves if that is cheaper, else nil alone, for everywhere.
 func (a *trial) foci() []*domains.Norm {
+	everywhere := []*domains.Norm{nil}
+	if a.few() {
+		return everywhere
+	}
 	var permissions []*domains.Norm
 	room := a.wholeUpTo * len(a.norms)
 	for _, n := range a.norms {
-		if !n.Forbids() && room >= 0 && !a.few() {
-			permissions, room = append(permissions, n), room-len(a.neighbours(n))
+		if n.Forbids() {
+			continue
 		}
-	}
-	if a.few() || room < 0 {
-		return []*domains.Norm{nil}
+		if room -= len(a.neighbours(n)); room < 0 {
+			return everywhere
+		}
+		permissions = append(permissions, n)
 	}
 	return permissions
 }
@@ -188,7 +193,7 @@ func (a *trial) seekIn(read func() *reading, kind Kind, about *domains.Norm, goa
 		return r.symbolic, solver.And(goal(r), r.valid())
 	}
 	return a.ask(question{kind, about, pose, func(request *engine.Request) bool {
-		if kind.hasWitness() {
+		if !kind.isIdle() {
 			request = onTheWire(request)
 		}
 		a.observe(request)

@@ -51,8 +51,9 @@ const (
 // Kinds lists the kinds in the order in which they are reported.
 var Kinds = []Kind{Conflict, Invariant, ImpossibleDuty, Widened, Narrowed, Unknown, Dead, Shadowed, Unreachable, Exception}
 
-// hasWitness reports whether a request that answers a question of this kind may be shown.
-func (k Kind) hasWitness() bool { return k != Dead && k != Shadowed && k != Unreachable }
+// isIdle reports whether k says that something is of no use. Such a finding
+// only warns, and a request that answers its question is never shown.
+func (k Kind) isIdle() bool { return k == Dead || k == Shadowed || k == Unreachable }
 
 // A Level is the weight of a finding.
 type Level string
@@ -110,9 +111,8 @@ func (f *Finding) Places() []syntax.Span {
 
 // A Report is all that Prove or Diff found.
 type Report struct {
-	Status      Status
-	Findings    []*Finding
-	Obligations int // the questions that the solver was asked
+	Status   Status
+	Findings []*Finding
 }
 
 // conclude orders the findings, and sets the status from their errors.

@@ -130,13 +130,19 @@ func (b *builder) respell(t *values.Type, text, hidden string) string {
 }
 
 // shrink drops each item of a short list that the request can do without.
-func shrink(items *[]values.JSON, isList bool, stillShows func() bool) {
+func shrink(members []values.JSON, stillShows func() bool) {
+	for i := len(members) - 1; i >= 0; i-- {
+		shrinkList(&members[i], stillShows)
+	}
+}
+
+func shrinkList(list *values.JSON, stillShows func() bool) {
 	const short = 64
-	for i := len(*items) - 1; i >= 0 && len(*items) <= short; i-- {
-		whole := *items
-		if *items = slices.Delete(slices.Clone(whole), i, i+1); !isList || !stillShows() {
-			*items = whole
-			shrink(&whole[i].Items, whole[i].Shape == values.JSONArray, stillShows)
+	for i := len(list.Items) - 1; i >= 0 && len(list.Items) <= short; i-- {
+		whole := list.Items
+		if list.Items = slices.Delete(slices.Clone(whole), i, i+1); !stillShows() {
+			list.Items = whole
+			shrinkList(&whole[i], stillShows)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package values
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 )
 
 // A Class is the family that a type belongs to.
@@ -82,6 +83,9 @@ type Value struct {
 	Text    string  // text in normal form, or the name of a value of a scale or kind
 	Items   []Value // of a list
 }
+
+// Length counts the items of a list, or the code points of a text.
+func (v *Value) Length() int64 { return int64(len(v.Items) + utf8.RuneCountInString(v.Text)) }
 
 // Read checks j against t and normalises it. The error completes a sentence
 // that begins with the name of the field.
