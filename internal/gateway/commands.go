@@ -1,10 +1,5 @@
 package gateway
 
-// Package shell finds all that a command would run, read, write and fetch, also through wrappers,
-// substitutions and functions. It passes over what is harmless in itself, such as echo, env or cd.
-// An allowlist must see those too: it may list only echo, and "ls" does not allow "echo x > file".
-// So the words that the command starts its parts with are added, as they are written.
-
 import (
 	"path"
 	"slices"
@@ -24,18 +19,16 @@ const (
 	unknownDepth = 64
 )
 
+// command adds all that a command would run, read, write and fetch.
 func (f *findings) command(command, arguments values.JSON) {
 	script, dir, sound := command.Text, unknownDir, command.Shape == values.JSONString
 	if f.paths.judged {
 		dir = strings.Repeat(unknownDir, unknownDepth)
 	}
+	var words []values.JSON
 	addWords := func(list values.JSON) {
 		sound = sound && list.Shape == values.JSONArray && !slices.ContainsFunc(list.Items, func(j values.JSON) bool { return j.Shape != values.JSONString && j.Shape != values.JSONNumber })
-		var b strings.Builder
-		for _, word := range list.Items {
-			b.WriteString(" '" + strings.ReplaceAll(word.Text, "'", `'\''`) + "'")
-		}
-		script = strings.TrimRight(script, " \t\n") + b.String()
+		words = append(words, list.Items...)
 	}
 	if command.Shape == values.JSONArray {
 		sound = true
@@ -43,10 +36,13 @@ func (f *findings) command(command, arguments values.JSON) {
 	}
 	for _, a := range arguments.Items {
 		switch {
+		case named(a, "args", "cwd") && a.Key != "args" && a.Key != "cwd":
+			f.unjudged("some tools would read " + values.Quote(a.Key) + " and others would not; write args or cwd")
+			return
 		case a.Shape == values.JSONNull:
-		case named(a, "args"):
+		case a.Key == "args":
 			addWords(a)
-		case named(a, "cwd"):
+		case a.Key == "cwd":
 			if f.paths.read(values.PathType, a); path.IsAbs(a.Text) {
 				dir = path.Clean(a.Text)
 			}
@@ -61,14 +57,19 @@ func (f *findings) command(command, arguments values.JSON) {
 		f.unjudged("command must be a string or a list of words, args a list of words, and env an object")
 		return
 	}
-	var runs []shell.Act
-	for _, act := range (shell.Translator{Dir: dir, NoDisk: true}).Command(script) {
+	stem := strings.TrimRight(script, " \t\n")
+	if words != nil {
+		script = stem + quoted(words)
+	}
+	for _, act := range (shell.Translator{Dir: dir, NoDisk: true, Allowlisted: true}).Command(script) {
 		switch {
+		case act.OnlyPath:
+			f.paths.fail("%s", act.Invalid)
 		case act.Invalid != "":
 			f.unjudged(strings.ReplaceAll(act.Invalid, unknownDir, ""))
 			return
 		case act.Action == shell.Run:
-			runs = append(runs, act)
+			f.ran(act)
 		case act.Action == shell.Fetch:
 			f.urls.read(values.URLType, ledger.Text("command", act.Text))
 		case strings.HasPrefix(act.Path, unknownDir):
@@ -77,7 +78,30 @@ func (f *findings) command(command, arguments values.JSON) {
 			f.paths.read(values.PathType, ledger.Text("command", act.Path))
 		}
 	}
-	f.written(script, f.ran(runs))
+	if words != nil && stem != "" && !argumentAt(script, len(stem)+1) {
+		f.unjudged("args would not be the arguments of the command's last program; put them in the command")
+	}
+}
+
+func quoted(words []values.JSON) string {
+	var b strings.Builder
+	for _, word := range words {
+		b.WriteString(" '" + strings.ReplaceAll(word.Text, "'", `'\''`) + "'")
+	}
+	return b.String()
+}
+
+// argumentAt reports whether an argument starts at an offset of a script that package shell has read. A comment or an open quote could swallow it.
+func argumentAt(script string, offset int) (found bool) {
+	if file, err := sh.NewParser().Parse(strings.NewReader(script), ""); err == nil {
+		sh.Walk(file, func(node sh.Node) bool {
+			if call, ok := node.(*sh.CallExpr); ok {
+				found = found || slices.IndexFunc(call.Args, func(w *sh.Word) bool { return int(w.Pos().Offset()) == offset }) > 0
+			}
+			return !found
+		})
+	}
+	return found
 }
 
 // unjudged notes that a command might do anything.
@@ -95,67 +119,16 @@ func (f *findings) program(name string, rest []string) {
 	}
 }
 
-// ran adds the programs that run, and returns their names.
-func (f *findings) ran(runs []shell.Act) map[string]bool {
-	names := map[string]bool{}
-	for _, run := range runs {
-		name, rest := run.Program, run.Args
-		if first, _, _ := strings.Cut(run.Source, " "); run.ByPath {
-			if name = strings.Trim(first, "'"); !strings.HasSuffix(name, "/"+run.Program) {
-				name = "…/" + run.Program // some other file of that name
-			}
-		}
-		if run.Subcommand != "" {
-			rest = []string{run.Subcommand}
-		}
-		names[name] = true
-		f.program(name, rest)
+// ran adds a program as it is named and, if that leads to one of the system's, as that one too.
+func (f *findings) ran(run shell.Act) {
+	rest := run.Args
+	if run.Subcommand != "" {
+		rest = []string{run.Subcommand}
 	}
-	return names
-}
-
-// written adds the builtins, wrappers, assignments and redirections of a script that package shell has read.
-func (f *findings) written(script string, ran map[string]bool) {
-	file, err := sh.NewParser().Parse(strings.NewReader(script), "")
-	if err != nil {
-		f.unjudged("the command does not parse")
-		return
+	if run.Named != "" {
+		f.program(contexts.Program(run.Named), rest)
 	}
-	sh.Walk(file, func(node sh.Node) bool {
-		switch n := node.(type) {
-		case *sh.CallExpr:
-			for _, a := range n.Assigns {
-				f.program(a.Name.Value+"=", nil)
-			}
-			var words []string
-			for _, w := range n.Args[:min(len(n.Args), 2)] {
-				words = append(words, spelling(script, w))
-			}
-			if words != nil && !ran[contexts.Program(words[0])] {
-				f.program(contexts.Program(words[0]), words[1:])
-			}
-		case *sh.DeclClause:
-			f.program(n.Variant.Value, nil)
-		case *sh.Redirect:
-			target := spelling(script, n.Word)
-			switch {
-			case n.Op == sh.Hdoc || n.Op == sh.DashHdoc || n.Op == sh.WordHdoc || target == "/dev/null":
-			case (n.Op == sh.DplIn || n.Op == sh.DplOut) && strings.Trim(target, "0123456789-") == "":
-			case n.Op == sh.RdrIn:
-				f.program("<", nil)
-			default:
-				f.program(">", nil)
-			}
-		}
-		return true
-	})
-}
-
-// spelling returns a word without its quotes. One that is computed stays as it is written.
-func spelling(script string, w *sh.Word) string {
-	text := script[w.Pos().Offset():w.End().Offset()]
-	if plain := strings.Trim(text, `'"`); !strings.ContainsAny(plain, "'\"$`\\") {
-		return plain
+	if !run.ByPath {
+		f.program(run.Program, rest)
 	}
-	return text
 }

@@ -152,23 +152,36 @@ func (f *finding) read(t *values.Type, j values.JSON) {
 
 type findings struct{ paths, urls, programs finding }
 
-// find takes names in any case, as some tools' decoders do.
-func (f *findings) find(tool string, arguments values.JSON) {
-	files := strings.HasPrefix(tool, "fs.") || strings.HasPrefix(tool, "filesystem.")
+// find takes a tool for one of files if its name or its capability says so.
+func (f *findings) find(tool string, arguments values.JSON, security *contexts.Context) {
+	family, _, _ := strings.Cut(tool, ".")
+	files := family == "fs" || family == "filesystem" || family != "web" && family != "web-search" && tool != contexts.Run && security.Reads(tool, contexts.Path)
+	runs := f.programs.judged || tool == contexts.Run && (f.paths.judged || f.urls.judged)
 	for _, a := range arguments.Items {
 		switch {
-		case named(a, "path", "paths"), files && named(a, "source", "destination", "src", "dst", "dest", "source_path", "destination_path", "old_path", "new_path"):
+		case named(a, "path", "paths"), files && named(a, "source", "destination", "src", "dst", "dest", "sourcepath", "destinationpath", "oldpath", "newpath"):
 			f.paths.read(values.PathType, a)
 		case named(a, "url", "urls"):
 			f.urls.read(values.URLType, a)
-		case named(a, "command") && (f.programs.judged || tool == contexts.Run && (f.paths.judged || f.urls.judged)):
+		case named(a, "command") && runs:
+			f.command(a, arguments)
+		}
+	}
+	// A tool may ignore the argument that met the allowlist, and use one of these. They cannot stand in for it.
+	met := files && f.paths.values != nil
+	for _, a := range arguments.Items {
+		if met && named(a, "filepath", "filepaths", "dirpath", "directory", "targetpath", "inputpath", "outputpath") {
+			f.paths.read(values.PathType, a)
+		} else if met && !runs && f.paths.judged && named(a, "command") {
 			f.command(a, arguments)
 		}
 	}
 }
 
+// named ignores case, "_" and "-", as some tools' decoders do.
 func named(j values.JSON, names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, j.Key) })
+	key := strings.ReplaceAll(strings.ReplaceAll(j.Key, "_", ""), "-", "")
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, key) })
 }
 
 // translate leaves the arguments out unless they are wanted or a norm reads them, since a session keeps its requests.
@@ -180,7 +193,7 @@ func (p *policy) translate(c *call, security *contexts.Context, wantArguments bo
 	for i, f := range all {
 		f.judged = p.reads[security.Name][parts[i]] || security.Reads(c.tool, parts[i])
 	}
-	found.find(c.tool, c.arguments)
+	found.find(c.tool, c.arguments, security)
 
 	tool, arguments, room := ledger.Text("tool", c.tool), ledger.Object().Named("arguments"), maxRequests
 	if wantArguments || p.readsArguments {

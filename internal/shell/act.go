@@ -44,6 +44,9 @@ type Translator struct {
 	Temp      []string
 	// NoDisk says that the call runs elsewhere: links are not followed, and what a glob matches is unknown.
 	NoDisk bool
+	// Allowlisted adds a run for each builtin, wrapper, redirection ("<", ">") and assignment ("NAME="),
+	// a read of each folder that is entered, and an invalid act for each file that cannot be known.
+	Allowlisted bool
 }
 
 // An Act is one request of a call. The call may run only if no act is Invalid and all are permitted.
@@ -56,6 +59,7 @@ type Act struct {
 	Program, Subcommand string
 	Args                []string // all that follow the program; nil if one is computed
 	ByPath              bool
+	Named               string // the program as the command spells it
 	// Script is what is known of the text that an interpreter gets on standard input.
 	Script string
 
@@ -68,6 +72,8 @@ type Act struct {
 	// Invalid, if set, says why this part of the call cannot be judged and what to write instead.
 	// Of the rest only Action and Source are then set.
 	Invalid string
+	// OnlyPath says that an invalid act hides a file, and no program or URL.
+	OnlyPath bool
 }
 
 // Fields returns the members of the act's proposition.

@@ -78,6 +78,11 @@ func (c *script) builtin(words []word) (o outcome, external bool) {
 	if words[0].computed {
 		name = ""
 	}
+	defer func() {
+		if !external && name != "source" && name != "." {
+			c.mention(name, args)
+		}
+	}()
 	switch name {
 	case "true", ":":
 		return c.success(), false
@@ -86,7 +91,7 @@ func (c *script) builtin(words []word) (o outcome, external bool) {
 			c.set(keyStack, anyText)
 		}
 	case "pwd":
-		if dir := c.state[keyDir]; len(args) == 0 {
+		if dir := c.state[keyDir]; len(args) == 0 && !c.Allowlisted {
 			c.stdout = stream{text: dir, whole: true, fixed: true}
 		}
 	case "test", "[":
@@ -102,6 +107,7 @@ func (c *script) builtin(words []word) (o outcome, external bool) {
 		if len(rest) == 0 || flags.has("vV") {
 			break
 		} else if name != "exec" {
+			c.mention(name, args)
 			return c.builtin(rest)
 		} else if flags.has("a") {
 			c.refuse("exec -a gives a program another name, which can change what it does; leave it out")
@@ -261,6 +267,7 @@ func (c *script) changeDir(name string, args []word) outcome {
 	o, from := outcome{failed: before}, c.state
 	for _, dir := range dirs {
 		c.state = from
+		c.visit(dir)
 		c.set(keyDir, dir, keyStack, stack)
 		c.store("OLDPWD", c.value("PWD"))
 		c.store("PWD", dir)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/pattern"
@@ -40,7 +41,8 @@ func (c *script) gitArgument(in *invocation, a argument) {
 			} else {
 				c.pathspec(action, ":/"+name)
 			}
-		} else if full := join(c.dir(), text); known(text) && (i == 0 || pattern.HasMeta(text, 0) || !strings.Contains(text, "..") && strings.HasPrefix(path.Base(text), ".") || path.IsAbs(full) && c.exists(full)) {
+		} else if full := join(c.dir(), text); known(text) && (i == 0 || pattern.HasMeta(text, 0) || !strings.Contains(text, "..") && strings.HasPrefix(path.Base(text), ".") || path.IsAbs(full) && c.exists(full) ||
+			c.NoDisk && (path.IsAbs(text) || slices.Contains(strings.Split(text, "/"), ".."))) { // no revision is spelt so
 			c.pathspec(action, text)
 		}
 	default:

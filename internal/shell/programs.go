@@ -20,14 +20,7 @@ func (c *script) program(words []word) (made []string) {
 		c.refuse("the program is computed, so it cannot be known before the command runs; spell its name out")
 		return nil
 	}
-	run := Act{Action: Run, Program: path.Base(placeable(first.text)), Args: []string{}, ByPath: c.byPath(placeable(first.text))}
-	for _, w := range words[1:] {
-		if !known(w.text) || c.fed {
-			run.Args = nil
-			break
-		}
-		run.Args = append(run.Args, w.text)
-	}
+	run := Act{Action: Run, Program: path.Base(placeable(first.text)), Named: placeable(first.text), Args: c.spelt(words[1:]), ByPath: c.byPath(placeable(first.text))}
 	name := run.Program
 	u := lookUp(name)
 	if u == nil {
@@ -47,13 +40,25 @@ func (c *script) program(words []word) (made []string) {
 	if in.tags["interprets"] {
 		run.Script = strings.ToValidUTF8(c.stdin.text, "…")
 	}
-	if run.ByPath || !in.tags["inert"] && (!in.tags["through"] || in.rest == nil) {
+	if run.ByPath || c.Allowlisted || !in.tags["inert"] && (!in.tags["through"] || in.rest == nil) {
 		c.emit(run)
 	}
 	if made = c.perform(in); run.ByPath {
 		c.stdout, made = stream{}, nil
 	}
 	return made
+}
+
+// spelt returns the texts of arguments, or nil if one is computed.
+func (c *script) spelt(args []word) []string {
+	texts := []string{}
+	for _, w := range args {
+		if !known(w.text) || c.fed {
+			return nil
+		}
+		texts = append(texts, w.text)
+	}
+	return texts
 }
 
 func (c *script) byPath(name string) bool {
@@ -127,6 +132,7 @@ func (c *script) enter(w word) {
 	if full := join(c.dir(), placeable(w.text)); known(full) && path.IsAbs(full) {
 		dir = c.resolve(full, true).target
 	}
+	c.visit(dir)
 	c.set(keyDir, dir, "PWD", dir)
 }
 
@@ -137,8 +143,13 @@ func (c *script) argument(in *invocation, a argument) {
 	if role == "archive" {
 		role = map[bool]string{true: "write", false: "read"}[in.tags["create"]]
 	}
-	if !known(placeable(w.text)) && !mustKnow(slot{role: role}) && role != "revision" && role != "checkout" {
-		return
+	if !known(placeable(w.text)) && (!mustKnow(slot{role: role}) || c.Allowlisted && in.tags["plain"]) {
+		if role != "text" && w.text != pipePath {
+			c.unplaced()
+		}
+		if role != "revision" && role != "checkout" {
+			return
+		}
 	}
 	switch role {
 	case "read", "checked", "diff", "sed-file":

@@ -53,14 +53,18 @@ func (c *script) redirect(redirs []*syntax.Redirect) (mayFail, diverted bool) {
 func (c *script) open(op syntax.RedirOperator, fd string, w word) string {
 	switch target := strings.TrimSuffix(w.text, "-"); {
 	case (op == syntax.DplIn || op == syntax.DplOut) && (target == "" || digits(target) || target == anyNumber):
+	case w.text == "/dev/null":
 	case strings.HasPrefix(path.Clean(w.text), "/dev/tcp/"), strings.HasPrefix(path.Clean(w.text), "/dev/udp/"):
 		c.refuse("a redirection to a socket cannot be judged as a file or a fetch; use curl")
 	case op == syntax.RdrInOut, op == syntax.RdrIn && (fd == "1" || fd == "2"): // which /dev/stdout would open for writing
+		c.mention(">", nil)
 		c.path(ReadFile, w)
 		c.path(WriteFile, w)
 	case op == syntax.RdrIn, op == syntax.DplIn:
+		c.mention("<", nil)
 		return c.path(ReadFile, w)
 	default:
+		c.mention(">", nil)
 		c.path(WriteFile, w)
 	}
 	return ""

@@ -74,6 +74,9 @@ type outcome struct{ ok, failed []state }
 
 func newScript(c *call) *script {
 	s := state{keyDir: literal(c.Dir), "PWD": literal(c.Dir), keyCount: anyNumber, keyStack: ""}
+	if c.Allowlisted { // Dir may be a stand-in
+		s["PWD"] = anyText
+	}
 	if c.Home != "" {
 		s["HOME"] = literal(c.Home)
 	}
@@ -209,7 +212,7 @@ func (c *call) dropRepeats(first, mark int) {
 }
 
 func (a Act) same(b Act) bool {
-	return a.Action == b.Action && a.Path == b.Path && a.Program == b.Program && a.Subcommand == b.Subcommand && a.ByPath == b.ByPath &&
+	return a.Action == b.Action && a.Path == b.Path && a.Program == b.Program && a.Subcommand == b.Subcommand && a.ByPath == b.ByPath && a.Named == b.Named &&
 		a.Text == b.Text && a.Script == b.Script && a.Source == b.Source && a.Invalid == b.Invalid && a.Looped == b.Looped && a.Proved == b.Proved &&
 		(a.Args == nil) == (b.Args == nil) && slices.Equal(a.Args, b.Args)
 }

@@ -71,6 +71,7 @@ func (c *script) assign(target, text string) {
 	if !ok {
 		return
 	}
+	c.mention(name+"=", nil)
 	if name != target || c.state[keyOdd+name] != "" || changesItself(name) {
 		c.mayAbandon() // it may be read-only, or take only numbers
 	}
@@ -154,6 +155,7 @@ func (c *script) declaration(decl *syntax.DeclClause) outcome {
 			args = append(args, word{text: a.Name.Value + map[bool]string{true: "+"}[a.Append] + "=" + text})
 		}
 	}
+	c.mention(builtin, args)
 	c.declare(builtin, args)
 	for _, a := range arrays {
 		c.assignment(a)

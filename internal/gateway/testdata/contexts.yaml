@@ -36,6 +36,16 @@
       domain_allowlist: [example.com]
       command_allowlist: [ls, cat, curl, ">"]
 
+- name: wrapped
+  capabilities:
+    - tool_pattern: cmd.run
+      command_allowlist: [ls, cat, sort, find, bash, timeout, command, export, LANG=, ./build.sh]
+
+- name: files
+  capabilities:
+    - tool_pattern: "*"
+      path_allowlist: [/workspace]
+
 - name: guarded
   capabilities:
     - tool_pattern: "*"
