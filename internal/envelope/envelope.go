@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -84,6 +85,19 @@ func Bytes(text string, size int) []byte {
 		return data
 	}
 	return nil
+}
+
+// Weak reports whether a public key is a point of small order, for which signatures verify that no private key made.
+// Those have y = 0, y² = 1 or, for order 8, dy⁴ + 2y² = 1, where d = -121665/121666.
+func Weak(key ed25519.PublicKey) bool {
+	n := big.NewInt
+	p, bytes := new(big.Int).Sub(new(big.Int).Lsh(n(1), 255), n(19)), slices.Clone(key)
+	slices.Reverse(bytes)
+	y := new(big.Int).SetBytes(bytes)
+	yy := y.Exp(y.SetBit(y, 255, 0), n(2), p) // the top bit is the sign of x
+	rest := new(big.Int).Mul(yy, n(-121665))
+	rest.Add(rest, n(2*121666)).Mul(rest, yy).Sub(rest, n(121666)).Mod(rest, p)
+	return yy.Cmp(n(1)) <= 0 || rest.Sign() == 0
 }
 
 // Base64 is the spelling that every implementation reads.

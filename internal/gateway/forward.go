@@ -28,10 +28,16 @@ import (
 // framing is room for the JSON-RPC around a result.
 const framing = 1024
 
+// Faults that come before anything is sent.
+var (
+	errUnrouted   = errors.New("no upstream takes this tool")
+	errCredential = errors.New("the gateway lacks the credential for this tool")
+)
+
 // forward sends a permitted call on, once, and logs how it went.
 func (g *Gateway) forward(ctx context.Context, c *call, capability contexts.Capability, decision string) server.Reply {
 	id := c.Payload.Member("id")
-	reply, err := mcp.Reply{}, fmt.Errorf("%w: no upstream takes this tool", mcp.ErrUnavailable)
+	reply, err := mcp.Reply{}, errUnrouted
 	if i := slices.IndexFunc(g.routes, func(r *route) bool { return r.takes(c.tool) }); i >= 0 {
 		r := g.routes[i]
 		reply, err = r.call(ctx, c, int(min(cmp.Or(capability.MaxResponse, int64(r.MaxReply)), int64(r.MaxReply))))
@@ -66,6 +72,10 @@ func upstreamFault(err error, id values.JSON) *refusal {
 		fault.code, fault.message = upstreamError, "the tool's server answered with an error: "+values.Clip(sent.Message)
 		fault.beside = []values.JSON{ledger.Object(ledger.Text("jsonrpc", "2.0"), id.Named("id"), ledger.Object(members...).Named("error")).Named("payload")}
 		fault.cause = fmt.Errorf("the tool server answered with the error %d", sent.Code) // its text may quote the arguments
+	} else if errors.Is(err, errUnrouted) {
+		fault.message = errUnrouted.Error() + ", so the call was not sent; check its name"
+	} else if errors.Is(err, errCredential) {
+		fault.message = errCredential.Error() + ", so the call was not sent; tell its operator"
 	} else if errors.Is(err, mcp.ErrTimeout) {
 		fault.code, fault.message = upstreamSlow, "the tool did not answer in time; the call may or may not have run"
 	} else if errors.Is(err, mcp.ErrTooLarge) {
@@ -80,6 +90,7 @@ type route struct {
 	client  *mcp.Upstream
 	http    *http.Client
 	secrets mcp.Secrets
+	stderr  *scrubber    // of a command, or nil
 	known   atomic.Value // its protocol
 }
 
@@ -90,6 +101,11 @@ func newRoute(u Upstream) (*route, error) {
 	}
 	framed := u.Server
 	framed.MaxReply += framing
+	var stderr *scrubber
+	if u.Stderr != nil && u.Secrets != nil {
+		stderr = newScrubber(u.Stderr, u.Secrets)
+		framed.Stderr = stderr
+	}
 	client, err := mcp.NewUpstream(framed)
 	if err != nil {
 		return nil, err
@@ -97,7 +113,7 @@ func newRoute(u Upstream) (*route, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 64
 	// A redirect would take the credentials, and the call, somewhere that nobody chose.
-	r := &route{Upstream: u, client: client, http: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
+	r := &route{Upstream: u, client: client, stderr: stderr, http: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
 	if r.known.Store(cmp.Or(u.Protocol, Auto)); u.Command != nil {
 		r.known.Store(MCP)
 	} else if at, err := url.Parse(u.URL); err == nil {
@@ -109,6 +125,9 @@ func newRoute(u Upstream) (*route, error) {
 func (r *route) close() {
 	r.client.Close()
 	r.http.CloseIdleConnections()
+	if r.stderr != nil {
+		r.stderr.flush()
+	}
 }
 
 func (r *route) takes(tool string) bool {
@@ -119,6 +138,9 @@ func (r *route) takes(tool string) bool {
 func (r *route) call(ctx context.Context, c *call, limit int) (reply mcp.Reply, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, r.Timeout, fmt.Errorf("%w: the limit is %v", mcp.ErrTimeout, r.Timeout))
 	defer cancel()
+	if err := r.secrets.Attach(http.Header{}, r.Credentials); err != nil {
+		return mcp.Reply{}, fmt.Errorf("%w: %w", errCredential, err)
+	}
 	protocol := r.known.Load()
 	if protocol == Auto && r.speaksMCP(ctx) {
 		protocol = MCP
@@ -133,6 +155,8 @@ func (r *route) call(ctx context.Context, c *call, limit int) (reply mcp.Reply, 
 		return mcp.Reply{}, fmt.Errorf("%w: %d bytes", mcp.ErrTooLarge, limit)
 	} else if err != nil && ctx.Err() != nil {
 		return mcp.Reply{}, context.Cause(ctx)
+	} else if errors.Is(err, mcp.ErrUnavailable) {
+		return mcp.Reply{}, errors.New(hostsOnly(err.Error()))
 	}
 	return reply, err
 }

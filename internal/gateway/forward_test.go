@@ -22,6 +22,7 @@ import (
 // TestMain lets this binary be an MCP server too.
 func TestMain(m *testing.M) {
 	if os.Getenv("GATEWAY_TEST_SECRET") != "" {
+		fmt.Fprint(os.Stderr, "starting with ", os.Getenv("GATEWAY_TEST_SECRET"))
 		_ = mcpServer(new(atomic.Int64)).Run(context.Background(), &sdk.StdioTransport{})
 		return
 	}
@@ -108,11 +109,40 @@ func TestCommandSeesOnlyItsOwnVariables(t *testing.T) {
 	t.Setenv("DEONTIC_DATABASE", "for-the-gateway-alone")
 	upstreams, err := parseUpstreams(syntax.NewSource("c.yaml", fmt.Sprintf("upstreams:\n- command: [%q]\n  env: [GATEWAY_TEST_SECRET]\n  tools: [echo*]", os.Args[0])), Upstream{})
 	noError(t, err)
+	var stderr strings.Builder
+	upstreams[0].Stderr = &stderr
 	f, r := gatewayTo(t, upstreams...)
 	if text := f.send(r.sign("echo-env", "{}")).text; !strings.Contains(text, "GATEWAY_TEST_SECRET=[REDACTED]") || strings.Contains(text, "alone") {
 		t.Error(text)
 	}
-	f.fails(t, upstreamDown, r.sign("small", "{}"), "no upstream takes")
+	if reply := f.fails(t, upstreamDown, r.sign("small", "{}"), "no upstream takes"); !strings.Contains(reply.text, "was not sent") {
+		t.Error(reply.text)
+	}
+	if f.stop(); stderr.String() != "starting with [REDACTED]" {
+		t.Errorf("its standard error shows %q", stderr.String())
+	}
+}
+
+func TestScrubberJoinsWhatWritesPart(t *testing.T) {
+	var out strings.Builder
+	s := newScrubber(&out, []string{"first-line\r\nsecond-line"})
+	for _, part := range []string{"a first", "-line\r\nsecond-", "line b\n", strings.Repeat("x", maxLine-3) + "first", "-line\nc\n"} {
+		fmt.Fprint(s, part)
+	}
+	if want := "a [REDACTED]\r\n[REDACTED] b\na tool server printed a line of over 1 MiB, which is left out\nc\n"; out.String() != want {
+		t.Errorf("%.200q", out.String())
+	}
+}
+
+func TestKeyInAURLStaysOutOfTheLog(t *testing.T) {
+	hangUp := serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	host := hangUp.Listener.Addr().String()
+	for _, protocol := range []string{MCP, JSONRPC} {
+		f, r := gatewayTo(t, Upstream{Server: mcp.Server{URL: "http://hunter1@" + host + "/hunter2/mcp?v=hunter3"}, Protocol: protocol})
+		if f.fails(t, upstreamDown, r.sign("echo", "{}"), host); strings.Contains(f.export(), "hunter") {
+			t.Error(f.lastOwn().Payload)
+		}
+	}
 }
 
 func TestPlainTool(t *testing.T) {
@@ -176,6 +206,9 @@ func TestCredentialsGoOnlyToTheTool(t *testing.T) {
 	noError(t, err)
 	f, r := gatewayTo(t, upstreams...)
 	replies := f.fails(t, upstreamDown, r.sign("echo", "{}"), "credential for X-Key").text
+	if !strings.Contains(replies, "was not sent") || strings.Contains(replies, file) {
+		t.Error(replies)
+	}
 	for _, key := range []string{"hunter-two", "hunter-three"} {
 		noError(t, os.WriteFile(file, []byte(key+"\r\n"), 0o600))
 		if replies += f.send(r.sign("echo", "{}")).text + f.send(r.sign("echo-error", "{}")).text; seen.Load() != "Bearer hunter-one "+key {

@@ -100,6 +100,9 @@ func (g *Gateway) Close() {
 	for _, r := range g.routes {
 		r.close()
 	}
+	if n := g.unlogged.Swap(0); n > 0 { // no later entry will count them
+		_ = g.log(context.Background(), ledger.Verbatim("", "EntriesOmitted", "", "", ledger.Object(number("unlogged_before", n)))) // nobody is left to tell
+	}
 }
 
 // Front returns the routes, for a server.

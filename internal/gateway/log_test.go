@@ -120,4 +120,8 @@ func TestStrangersCannotFloodTheLog(t *testing.T) {
 	if f.expect(t, malformed, "{}"); !strings.Contains(f.lastOwn().Payload, `"unlogged_before":7`) {
 		t.Error(f.lastOwn())
 	}
+	f.expect(t, malformed, "{}")
+	if f.Close(); f.lastOwn().Payload != `{"unlogged_before":1}` {
+		t.Error(f.lastOwn())
+	}
 }

@@ -124,8 +124,10 @@ func (f *form) need(names ...string) string {
 
 func (f *form) key() []byte {
 	key := envelope.Bytes(f.need("public_key", "public_key_b64"), ed25519.PublicKeySize)
-	if !slices.ContainsFunc(key, func(b byte) bool { return b != 0 }) { // anyone can sign for a key of zeros
+	if key == nil {
 		f.fail("public_key must be the 32 bytes of an Ed25519 key, in base64")
+	} else if envelope.Weak(key) {
+		f.fail("public_key has 32 bytes, but anyone can sign for it; generate an Ed25519 key")
 	}
 	return key
 }

@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"crypto/ed25519"
+	"encoding/hex"
 	"fmt"
 	"strings"
 	"testing"
@@ -83,6 +85,27 @@ func TestFaultySessionIsRefused(t *testing.T) {
 		}
 	}
 	f.do("POST", "/v1/seal/sessions", f.operator, good).is(t, 409, idTaken)
+}
+
+// A caller with such a key could deny every call.
+func TestKeyThatAnyoneCanSignForIsRefused(t *testing.T) {
+	f, identity := newSite(t).start(), append([]byte{1}, make([]byte, 63)...)
+	for _, text := range []string{
+		"01" + strings.Repeat("00", 31), "01" + strings.Repeat("00", 30) + "80", strings.Repeat("00", 31) + "80",
+		"ec" + strings.Repeat("ff", 30) + "7f", "ed" + strings.Repeat("ff", 30) + "7f", "ee" + strings.Repeat("ff", 31),
+		"26e8958fc2b227b045c3f489f2ef98f0d5dfac05d3c63339b13802886d53fc05", "c7176a703d4dd84fba3c0b760d10670f2a2053fa2c39ccc64ec7fd7792ac03fa",
+	} {
+		key, err := hex.DecodeString(text)
+		noError(t, err)
+		forged := false
+		for i := 0; i < 256 && !forged; i++ {
+			forged = ed25519.Verify(key, []byte{byte(i)}, identity)
+		}
+		r := f.do("POST", "/v1/seal/sessions", f.operator, fmt.Sprintf(`{"session_id": "a", "public_key": %q, "security_context": "open"}`, envelope.Base64(key)))
+		if r.is(t, 400, malformed); !forged || !strings.Contains(r.text, "anyone can sign") {
+			t.Errorf("%s: forged is %v: %s", text, forged, r.text)
+		}
+	}
 }
 
 func TestAttest(t *testing.T) {
