@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,12 +15,7 @@ import (
 type Meanings map[any]string
 
 func (m Meanings) of(part any, describe func(b *strings.Builder)) string {
-	if _, ok := m[part]; !ok {
-		var b strings.Builder
-		describe(&b)
-		m[part] = fmt.Sprintf("%.16x", sha256.Sum256([]byte(b.String())))
-	}
-	return m[part]
+	return domains.Digest(m, part, 16, describe)
 }
 
 // Include notes who holds each role in set, which a test on the agent's role depends on.
@@ -55,30 +49,24 @@ func (m Meanings) ofType(t *values.Type) string {
 			b.WriteString(m.ofType(t.Item))
 		}
 		for _, part := range t.Parts {
-			fmt.Fprintf(b, " %q %s %t %s", part.Name, m.ofType(part.Type), part.Optional, spell(part.Default))
+			fmt.Fprintf(b, " %q %s %t ", part.Name, m.ofType(part.Type), part.Optional)
+			domains.DescribeValue(b, part.Default)
 		}
 	})
-}
-
-func spell(v values.Value) string {
-	text := fmt.Sprintf("(%t %s %q", v.Present, v.Num, v.Text)
-	for _, item := range v.Items {
-		text += spell(item)
-	}
-	return text + ")"
 }
 
 func (m Meanings) ofTerm(t *domains.Term) string {
 	return m.of(t, func(b *strings.Builder) {
 		switch fmt.Fprintf(b, "%d %t %t ", t.Origin, t.Length, t.This); t.Origin {
 		case domains.FromField:
-			fmt.Fprintf(b, "%q %s %s", t.Field.Input(), m.ofType(t.Of), spell(t.Field.Default))
+			fmt.Fprintf(b, "%q %s ", t.Field.Input(), m.ofType(t.Of))
+			domains.DescribeValue(b, t.Field.Default)
 		case domains.FromItem:
 			fmt.Fprint(b, t.Slot)
 		case domains.FromPart:
 			fmt.Fprintf(b, "%s %q", m.ofTerm(t.Parent), t.Parent.Of.Parts[t.Slot].Name)
 		case domains.FromConstant:
-			b.WriteString(spell(*t.Constant))
+			domains.DescribeValue(b, *t.Constant)
 		case domains.FromPast:
 			b.WriteString(m.OfRecall(t.Recall))
 		}

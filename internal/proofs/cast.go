@@ -19,13 +19,13 @@ type cast struct {
 	stranger string
 
 	// What the questions about these domains share.
-	signer   signer
+	digests  digests
 	narrower map[[2]*domains.Step]bool
 }
 
 func newCast(all ...*domains.Domain) *cast {
 	c := &cast{index: map[string]int{}, members: map[*domains.Subject]values.Ranges{}, declared: map[*domains.Domain]values.Ranges{}}
-	c.signer, c.narrower = signer{}, map[[2]*domains.Step]bool{}
+	c.digests, c.narrower = digests{}, map[[2]*domains.Step]bool{}
 	for _, d := range all {
 		below := map[*domains.Subject][]*domains.Subject{}
 		for _, s := range d.Subjects {

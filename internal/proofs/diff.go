@@ -26,7 +26,7 @@ import (
 func Diff(ctx context.Context, before, after *engine.Engine, o Options) Report {
 	d := &differ{
 		inquiry: newInquiry(ctx, o, before.Set, after.Set), engines: [2]*engine.Engine{before, after},
-		casts: map[[2]*domains.Domain]*cast{}, signer: signer{},
+		casts: map[[2]*domains.Domain]*cast{}, digests: digests{},
 	}
 	names := slices.Concat(slices.Collect(maps.Keys(before.Set.Actions)), slices.Collect(maps.Keys(after.Set.Actions)))
 	slices.Sort(names)
@@ -44,7 +44,7 @@ type differ struct {
 	*inquiry
 	engines [2]*engine.Engine
 	casts   map[[2]*domains.Domain]*cast
-	signer  signer
+	digests digests
 }
 
 // A change is the work on one action. Its arrays hold the old side, then the new.
@@ -96,17 +96,17 @@ func (c *change) compare() {
 // regions returns regions outside which the two sides agree.
 func (c *change) regions() []region {
 	everywhere := []region{{norms: c.norms}}
-	if c.actions[0] == nil || c.actions[1] == nil || c.signer.frame(c.actions[0]) != c.signer.frame(c.actions[1]) {
+	if c.actions[0] == nil || c.actions[1] == nil || c.digests.frame(c.actions[0]) != c.digests.frame(c.actions[1]) {
 		return everywhere
 	}
 	var regions []region
 	for side, norms := range c.norms {
 		there := map[string]bool{}
 		for _, n := range c.norms[1-side] {
-			there[c.signer.norm(n)] = true
+			there[c.digests.norm(n)] = true
 		}
 		for _, n := range norms {
-			if !there[c.signer.norm(n)] {
+			if !there[c.digests.norm(n)] {
 				regions = append(regions, region{focus: n, side: side})
 			}
 		}
@@ -143,7 +143,7 @@ func (c *change) read(r region) (readings [2]*reading) {
 			conds[side] = conditionsOf(action, r.norms[side])
 		}
 	}
-	s, twins := newSymbolic(c.actions, c.cast, c.signer, conds[:]...), map[string]truth{}
+	s, twins := newSymbolic(c.actions, c.cast, c.digests, conds[:]...), map[string]truth{}
 	for side, action := range c.actions {
 		if action != nil {
 			readings[side] = s.reading(side, c.engines[side].Defeats[action.Domain], r.norms[side])
@@ -225,7 +225,7 @@ func (c *change) blame(before, after []*domains.Norm) (norms, gone []*domains.No
 		}
 	}
 	unchanged := func(n *domains.Norm) int {
-		if old := counterpart(n, 0); old != nil && c.signer.norm(old) == c.signer.norm(n) {
+		if old := counterpart(n, 0); old != nil && c.digests.norm(old) == c.digests.norm(n) {
 			return 1
 		}
 		return 0
@@ -252,4 +252,18 @@ func (k cause) formula(yes, no *reading) solver.Formula {
 		return solver.And(permits, solver.Not(no.valid()))
 	}
 	return solver.And(permits, no.valid(), no.outcome().ending(k.reason), same(no, k.refuser, func(t truth) solver.Formula { return t.possible }))
+}
+
+// compareLimits reports each limit on a run that no limit on the other side is as tight as.
+func (d *differ) compareLimits() {
+	for side, e := range d.engines {
+		for _, l := range e.Set.Limits {
+			asTight := func(other *domains.Limit) bool {
+				return other.Measure == l.Measure && other.Most.Cmp(l.Most) <= 0 && (other.Within >= l.Within && l.Within > 0 || other.Within == 0)
+			}
+			if !slices.ContainsFunc(d.engines[1-side].Set.Limits, asTight) {
+				d.report(&Finding{Kind: [2]Kind{Widened, Narrowed}[side], Limit: l, Message: fmt.Sprintf("A session is %s held to %s.", [2]string{"no longer", "now"}[side], l.Decl.OneLine())})
+			}
+		}
+	}
 }

@@ -142,7 +142,7 @@ func (r *reading) shared(c *domains.Cond, encode func(*domains.Cond) truth) trut
 	if r.twins == nil || c.Recalls() != nil { // each side's recalls must be met, to get their answers
 		return encode(c)
 	}
-	key := r.signer.cond(c, r.action)
+	key := r.digests.cond(c, r.action)
 	t, ok := r.twins[key]
 	if !ok {
 		t = encode(c)

@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/deontic/deontic/internal/conflicts"
 	"github.com/deontic/deontic/internal/domains"
@@ -56,7 +55,7 @@ func (r *reading) lacking() solver.Formula {
 }
 
 func (r *reading) recalled(t *domains.Term) *recalled {
-	q, key := t.Recall, r.cast.signer.recall(t.Recall)
+	q, key := t.Recall, r.cast.digests.recall(t.Recall)
 	if q.Role != nil { // who may decide can differ between two versions
 		key += fmt.Sprint(r.cast.members[q.Role])
 	}
@@ -105,11 +104,11 @@ func (s *symbolic) imply(a, b *recalled) {
 	if p.Question == domains.Due && q.Question == domains.AnyDue && p.Duty == q.Duty {
 		s.axioms = append(s.axioms, solver.Implies(a.earlier, b.earlier))
 	}
-	sign, completed := s.cast.signer, func(q *domains.Recall) bool { return q.Question == domains.Completed }
+	digests, completed := s.cast.digests, func(q *domains.Recall) bool { return q.Question == domains.Completed }
 	switch {
 	case p.Step == nil || q.Step == nil || completed(q) && !completed(p):
 	case q.Within != nil && (p.Within == nil || *p.Within > *q.Within):
-	case q.Since != nil && sign.step(p.Since) != sign.step(q.Since): // the same since cuts a completed no earlier than the others
+	case q.Since != nil && digests.step(p.Since) != digests.step(q.Since): // the same since cuts a completed no earlier than the others
 	case !s.cast.within(p.Step, q.Step):
 	case p.Question == q.Question && p.Type().IsNumeric() && (p.Sum == nil || p.Sum.Name == q.Sum.Name):
 		s.axioms = append(s.axioms, solver.AtMost(a.v, b.v))
@@ -143,10 +142,10 @@ func (c *cast) within(a, b *domains.Step) bool {
 	if ok {
 		return within
 	}
-	joins := c.signer.joins(a)
-	within = !slices.ContainsFunc(c.signer.joins(b), func(join string) bool { return !slices.Contains(joins, join) })
+	joins := c.digests.joins(a)
+	within = !slices.ContainsFunc(c.digests.joins(b), func(join string) bool { return !slices.Contains(joins, join) })
 	if a.Target.Domain != b.Target.Domain {
-		within = within && c.signer.events(a) == c.signer.events(b)
+		within = within && c.digests.events(a) == c.digests.events(b)
 	} else if within = within && b.Target.Covers(a.Target); within && b.Where.Args != nil {
 		within = c.implies(a, b)
 	}
@@ -220,70 +219,4 @@ func (f *Finding) Assuming() []string {
 		}
 	}
 	return nil
-}
-
-// events covers which events a step picks out, apart from its joins.
-func (s signer) events(step *domains.Step) string {
-	return s.remember(step, func(b *strings.Builder) {
-		for _, action := range step.Target.Actions {
-			fmt.Fprintf(b, "%q %s", action.Name, s.cond(step.Where, action))
-		}
-	})
-}
-
-func (s signer) joins(step *domains.Step) (joins []string) {
-	for _, join := range step.Joins {
-		joins = append(joins, s.cond(&domains.Cond{Terms: []domains.Term{join.Event, join.This}}, step.Target))
-	}
-	slices.Sort(joins)
-	return joins
-}
-
-func (s signer) step(step *domains.Step) string {
-	if step == nil {
-		return ""
-	}
-	return fmt.Sprint(s.events(step), s.joins(step))
-}
-
-func (s signer) recall(q *domains.Recall) string {
-	return s.remember(q, func(b *strings.Builder) {
-		if fmt.Fprintf(b, "%d %q %q %q", q.Question, q.Role, s.step(q.Step), s.step(q.Since)); q.Within != nil {
-			fmt.Fprint(b, *q.Within)
-		}
-		if q.Sum != nil {
-			b.WriteString(s.cond(&domains.Cond{Terms: []domains.Term{*q.Sum}}, q.Step.Target))
-		}
-		if q.Duty != nil {
-			b.WriteString(s.duty(q.Duty))
-		}
-	})
-}
-
-// duty covers when a duty is open for an agent that it binds. Its own deadline does not bear on that.
-func (s signer) duty(d *domains.Duty) string {
-	return s.remember(d, func(b *strings.Builder) {
-		s[d] = "" // a cycle of repairs ends here
-		fmt.Fprintf(b, "%q %q %s", d.Per, s.step(d.After), s.events(&domains.Step{Target: d.Target, Where: d.Met}))
-		if slices.ContainsFunc(d.Met.Recalls(), func(q *domains.Recall) bool { return q.Role != nil }) {
-			b.WriteString(s.subjects(d.Target.Domain))
-		}
-		for _, violated := range d.Repairs {
-			fmt.Fprintf(b, " %q %s %s %v", violated.Subject, s.subjects(d.Target.Domain), s.duty(violated), *violated.Within)
-		}
-	})
-}
-
-// compareLimits reports each limit on a run that no limit on the other side is as tight as.
-func (d *differ) compareLimits() {
-	for side, e := range d.engines {
-		for _, l := range e.Set.Limits {
-			asTight := func(other *domains.Limit) bool {
-				return other.Measure == l.Measure && other.Most.Cmp(l.Most) <= 0 && (other.Within >= l.Within && l.Within > 0 || other.Within == 0)
-			}
-			if !slices.ContainsFunc(d.engines[1-side].Set.Limits, asTight) {
-				d.report(&Finding{Kind: [2]Kind{Widened, Narrowed}[side], Limit: l, Message: fmt.Sprintf("A session is %s held to %s.", [2]string{"no longer", "now"}[side], l.Decl.OneLine())})
-			}
-		}
-	}
 }

@@ -68,7 +68,7 @@ type inputKey struct {
 type symbolic struct {
 	actions [2]*domains.Target // by side; Prove has only the first
 	cast    *cast
-	signer  signer
+	digests digests
 	agent   *value
 
 	inputs map[inputKey]*input
@@ -78,7 +78,7 @@ type symbolic struct {
 
 	session *solver.Formula
 	asked   []*recalled
-	past    map[string]*recalled // by signature
+	past    map[string]*recalled // by digest
 	same    map[*domains.Recall]*recalled
 
 	axioms, wishes []solver.Formula
@@ -87,9 +87,9 @@ type symbolic struct {
 }
 
 // newSymbolic makes a request with room for the quantifiers in conds.
-// A diff passes a signer, by which a quantifier on both sides counts once.
-func newSymbolic(actions [2]*domains.Target, c *cast, sign signer, conds ...[]*domains.Cond) *symbolic {
-	s := &symbolic{actions: actions, cast: c, signer: sign, inputs: map[inputKey]*input{}}
+// A diff passes its digests, by which a quantifier on both sides counts once.
+func newSymbolic(actions [2]*domains.Target, c *cast, known digests, conds ...[]*domains.Cond) *symbolic {
+	s := &symbolic{actions: actions, cast: c, digests: known, inputs: map[inputKey]*input{}}
 	s.agent = &value{t: values.StringType, name: "agent_id", v: solver.Whole("agent", values.Between(0, len(c.names)))}
 	counted := map[quantifierKey]bool{}
 	for side := range conds {
@@ -110,8 +110,8 @@ func (s *symbolic) grow(size int) {
 }
 
 type quantifierKey struct {
-	list, signature string
-	alike           *domains.Alike
+	list, digest string
+	alike        *domains.Alike
 }
 
 func (s *symbolic) count(c *domains.Cond, action *domains.Target, counted map[quantifierKey]bool) {
@@ -119,8 +119,8 @@ func (s *symbolic) count(c *domains.Cond, action *domains.Target, counted map[qu
 	if c.Op == domains.Some || c.Op == domains.All {
 		name := c.Terms[0].Input()
 		key := quantifierKey{list: name, alike: c.Alike}
-		if s.signer != nil {
-			key = quantifierKey{list: name, signature: s.signer.cond(c, action)}
+		if s.digests != nil {
+			key = quantifierKey{list: name, digest: s.digests.cond(c, action)}
 		}
 		if !counted[key] {
 			counted[key] = true

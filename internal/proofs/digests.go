@@ -10,21 +10,16 @@ import (
 	"github.com/deontic/deontic/internal/values"
 )
 
-// A signer writes out what parts of a domain mean, by name, so that equal parts
-// of two versions can be told. It remembers the large ones.
-type signer map[any]string
+// digests stand for what parts of a domain mean, by name, so that equal parts of two versions can be told.
+type digests map[any]string
 
-func (s signer) remember(key any, write func(b *strings.Builder)) string {
-	if _, ok := s[key]; !ok {
-		var b strings.Builder
-		write(&b)
-		s[key] = fmt.Sprintf("%x", sha256.Sum256([]byte(b.String())))
-	}
-	return s[key]
+// remember keeps the whole hash: a collision would hide a change from diff.
+func (s digests) remember(part any, describe func(b *strings.Builder)) string {
+	return domains.Digest(s, part, sha256.Size, describe)
 }
 
 // subjects covers who is what, and the ranks of the codes.
-func (s signer) subjects(d *domains.Domain) string {
+func (s digests) subjects(d *domains.Domain) string {
 	return s.remember(d, func(b *strings.Builder) {
 		for _, subject := range d.Subjects {
 			fmt.Fprintf(b, "%q %v\n", subject.Name, subject.Above)
@@ -37,7 +32,7 @@ func (s signer) subjects(d *domains.Domain) string {
 	})
 }
 
-func (s signer) typ(t *values.Type) string {
+func (s digests) typ(t *values.Type) string {
 	if t.Item != nil {
 		return "[" + s.typ(t.Item)
 	}
@@ -45,28 +40,20 @@ func (s signer) typ(t *values.Type) string {
 		fmt.Fprintf(b, "%d %q", t.Class, t.Names)
 		for _, part := range t.Parts {
 			fmt.Fprintf(b, "%q %t %s", part.Name, part.Optional, s.typ(part.Type))
-			writeValue(b, part.Default)
+			domains.DescribeValue(b, part.Default)
 		}
 	})
 }
 
-func (s signer) field(f *domains.Field) string {
+func (s digests) field(f *domains.Field) string {
 	return s.remember(f, func(b *strings.Builder) {
 		fmt.Fprintf(b, "%q %t %s ", f.Input(), f.Optional, s.typ(f.Type))
-		writeValue(b, f.Default)
+		domains.DescribeValue(b, f.Default)
 	})
 }
 
-func writeValue(b *strings.Builder, v values.Value) {
-	fmt.Fprintf(b, "(%t %s %q", v.Present, v.Num, v.Text)
-	for _, item := range v.Items {
-		writeValue(b, item)
-	}
-	b.WriteByte(')')
-}
-
 // frame covers all that bears on an action's verdicts but its norms.
-func (s signer) frame(action *domains.Target) string {
+func (s digests) frame(action *domains.Target) string {
 	return s.remember(action, func(b *strings.Builder) {
 		b.WriteString(s.subjects(action.Domain))
 		for _, f := range slices.Concat(action.Fields, action.Domain.Context) {
@@ -92,7 +79,7 @@ func (s signer) frame(action *domains.Target) string {
 	})
 }
 
-func (s signer) norm(n *domains.Norm) string {
+func (s digests) norm(n *domains.Norm) string {
 	return s.remember(n, func(b *strings.Builder) {
 		fmt.Fprintf(b, "%q %d %t %t %q %q", n.ID, n.Mode, n.Code != nil && n.Code.Strict, n.Subject == nil, n.Subject, n.Target.Name)
 		for _, other := range n.Overrides {
@@ -103,7 +90,7 @@ func (s signer) norm(n *domains.Norm) string {
 }
 
 // cond covers a condition and all that it reads of an action.
-func (s signer) cond(c *domains.Cond, action *domains.Target) string {
+func (s digests) cond(c *domains.Cond, action *domains.Target) string {
 	var b strings.Builder
 	c.Walk(func(c *domains.Cond) {
 		fmt.Fprintf(&b, "(%d %t %d %q", c.Op, c.Negated, len(c.Args), c.Texts)
@@ -132,7 +119,7 @@ func (s signer) cond(c *domains.Cond, action *domains.Target) string {
 				b.WriteString(s.recall(t.Recall))
 			case domains.FromConstant:
 				fmt.Fprint(&b, t.Of.Class)
-				writeValue(&b, *t.Constant)
+				domains.DescribeValue(&b, *t.Constant)
 			case domains.FromStrings:
 				for _, f := range action.Fields {
 					b.WriteString(s.field(f))
@@ -143,4 +130,56 @@ func (s signer) cond(c *domains.Cond, action *domains.Target) string {
 		}
 	})
 	return b.String()
+}
+
+// events covers which events a step picks out, apart from its joins.
+func (s digests) events(step *domains.Step) string {
+	return s.remember(step, func(b *strings.Builder) {
+		for _, action := range step.Target.Actions {
+			fmt.Fprintf(b, "%q %s", action.Name, s.cond(step.Where, action))
+		}
+	})
+}
+
+func (s digests) joins(step *domains.Step) (joins []string) {
+	for _, join := range step.Joins {
+		joins = append(joins, s.cond(&domains.Cond{Terms: []domains.Term{join.Event, join.This}}, step.Target))
+	}
+	slices.Sort(joins)
+	return joins
+}
+
+func (s digests) step(step *domains.Step) string {
+	if step == nil {
+		return ""
+	}
+	return fmt.Sprint(s.events(step), s.joins(step))
+}
+
+func (s digests) recall(q *domains.Recall) string {
+	return s.remember(q, func(b *strings.Builder) {
+		if fmt.Fprintf(b, "%d %q %q %q", q.Question, q.Role, s.step(q.Step), s.step(q.Since)); q.Within != nil {
+			fmt.Fprint(b, *q.Within)
+		}
+		if q.Sum != nil {
+			b.WriteString(s.cond(&domains.Cond{Terms: []domains.Term{*q.Sum}}, q.Step.Target))
+		}
+		if q.Duty != nil {
+			b.WriteString(s.duty(q.Duty))
+		}
+	})
+}
+
+// duty covers when a duty is open for an agent that it binds. Its own deadline does not bear on that.
+func (s digests) duty(d *domains.Duty) string {
+	return s.remember(d, func(b *strings.Builder) {
+		s[d] = "" // a cycle of repairs ends here
+		fmt.Fprintf(b, "%q %q %s", d.Per, s.step(d.After), s.events(&domains.Step{Target: d.Target, Where: d.Met}))
+		if slices.ContainsFunc(d.Met.Recalls(), func(q *domains.Recall) bool { return q.Role != nil }) {
+			b.WriteString(s.subjects(d.Target.Domain))
+		}
+		for _, violated := range d.Repairs {
+			fmt.Fprintf(b, " %q %s %s %v", violated.Subject, s.subjects(d.Target.Domain), s.duty(violated), *violated.Within)
+		}
+	})
 }
