@@ -18,8 +18,8 @@ type Given struct {
 	Approved       map[string]bool // by role: it has approved or rejected
 }
 
-// NewGiven returns what a line of a scenario gives.
-func NewGiven(written syntax.Given) Given {
+// newGiven returns what a line of a scenario gives.
+func newGiven(written syntax.Given) Given {
 	g := Given{Fails: written.Fails, Pending: written.Pending, Approved: map[string]bool{}}
 	for i, role := range slices.Concat(written.Approved, written.Rejected) {
 		g.Approved[role.Name] = i < len(written.Approved)

@@ -212,7 +212,7 @@ func ParseCheck(text string) Case {
 	if err != nil {
 		return Case{Request: &engine.Request{Err: err}}
 	}
-	return Case{Request: engine.NewRequest(j), Given: NewGiven(given)}
+	return Case{Request: engine.NewRequest(j), Given: newGiven(given)}
 }
 
 // ParseJSON is engine.ParseRequest for a case, which may also say what is given.

@@ -84,7 +84,7 @@ func (s *Suite) RunScenarios(ctx context.Context) {
 					run.Wait(pause)
 					continue
 				}
-				report := s.check(ctx, &run, Case{Request: engine.NewRequest(m.Request), Given: NewGiven(m.Given)})
+				report := s.check(ctx, &run, Case{Request: engine.NewRequest(m.Request), Given: newGiven(m.Given)})
 				s.score(Failure{m.Source.Name, m.Line(), scenario.Name.Name, expected(m, report.NormsApplied).Compare(*report), report})
 			}
 		}

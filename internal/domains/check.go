@@ -52,7 +52,7 @@ type checker struct {
 	solver   solver.Solver
 }
 
-// exhausted is the panic that ends checking when maxWork or syntax.MaxErrors is reached.
+// exhausted is the panic that ends checking at maxWork, or once the list of errors is full.
 type exhausted struct{}
 
 func check(name string, files []*syntax.File, prefix string, room *int, errs *syntax.Errors) (d *Domain) {

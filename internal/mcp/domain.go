@@ -34,7 +34,7 @@ func (u *Upstream) Draft(ctx context.Context, agent string) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	tools, err := u.Tools(ctx)
+	tools, err := u.tools(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -109,7 +109,7 @@ func (p *Proxy) attach(ctx context.Context, options *sdk.ServerOptions) error {
 		p.offers.Completions = &sdk.CompletionCapabilities{}
 	}
 	// Over HTTP the SDK must have seen the tools to fill in their headers.
-	all, err := u.Tools(ctx)
+	all, err := u.tools(ctx)
 	if err == nil {
 		size := len(all)
 		p.options.Log(fmt.Sprintf("%d of %d tools are offered to %s, in the session %s", len(p.visible(all)), size, p.options.Agent, p.options.Session))
@@ -252,7 +252,7 @@ func (p *Proxy) list(c *caller, method string) (object, error) {
 	}
 	switch u := p.upstream; {
 	case method == "tools/list":
-		items, err = u.Tools(c.ctx)
+		items, err = u.tools(c.ctx)
 		key, items = "tools", p.visible(items)
 	case method == "resources/list" && p.offers.Resources != nil:
 		key = "resources"

@@ -36,13 +36,9 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(request.Context())
 	stop := context.AfterFunc(r.gaveUp, cancel)
 	release := func() { stop(); cancel() }
-	credentials, ok := ctx.Value(credentialsKey{}).([]Credential)
-	if !ok {
-		credentials = r.server.Credentials
-	}
 	request = request.Clone(ctx)
 	var response *http.Response
-	err := r.secrets.Attach(request.Header, credentials)
+	err := r.secrets.Attach(request.Header, r.server.Credentials)
 	if err == nil {
 		response, err = http.DefaultTransport.RoundTrip(request)
 	}

@@ -28,8 +28,6 @@ type Credential struct {
 	Env, File string // one of them
 }
 
-type credentialsKey struct{}
-
 // Secrets are texts to keep out of replies. The zero Secrets has none. It is safe for concurrent use.
 type Secrets struct {
 	mu    sync.Mutex
@@ -48,8 +46,8 @@ func (s *Secrets) Add(texts ...string) {
 	s.texts = s.texts[max(0, len(s.texts)-maxSecrets):]
 }
 
-// addFrom adds a URL's password, and the values in its query whose names say that they are secret.
-func (s *Secrets) addFrom(at *url.URL) {
+// AddURL adds a URL's password, and the values in its query whose names say that they are secret.
+func (s *Secrets) AddURL(at *url.URL) {
 	if password, ok := at.User.Password(); ok {
 		s.Add(password, base64.StdEncoding.EncodeToString([]byte(at.User.Username()+":"+password)))
 	}
@@ -139,6 +137,3 @@ func (s *Secrets) Scrub(raw jsontext.Value) jsontext.Value {
 	}
 	return append(out, raw[copied:d.InputOffset()]...)
 }
-
-// AddURL adds the secrets that a URL holds.
-func (s *Secrets) AddURL(at *url.URL) { s.addFrom(at) }

@@ -114,7 +114,7 @@ func NewUpstream(s Server) (*Upstream, error) {
 	case err != nil || at.Host == "" || at.Scheme != "http" && at.Scheme != "https":
 		return nil, errors.New("a tool server's URL starts with http:// or https://, as in http://127.0.0.1:3000/mcp")
 	default:
-		u.secrets.addFrom(at)
+		u.secrets.AddURL(at)
 	}
 	u.life, u.end = context.WithCancel(context.Background())
 	return u, nil
@@ -136,8 +136,6 @@ type ToolCall struct {
 	Name string
 	// Arguments is an object, or empty. Its members and numbers are sent as they are written.
 	Arguments jsontext.Value
-	// Credentials, if not nil, replace the Server's, also in a handshake that this call brings about.
-	Credentials []Credential
 	// MaxReply, if not zero, lowers the Server's.
 	MaxReply int
 }
@@ -150,9 +148,6 @@ type Reply struct {
 
 // Call calls a tool. After an error the tool may or may not have run.
 func (u *Upstream) Call(ctx context.Context, c ToolCall) (Reply, error) {
-	if c.Credentials != nil {
-		ctx = context.WithValue(ctx, credentialsKey{}, c.Credentials)
-	}
 	return u.send(ctx, toolParams(c.Name, c.Arguments), listener{maxReply: c.MaxReply})
 }
 
@@ -163,8 +158,8 @@ func toolParams(name string, arguments jsontext.Value) *sdk.CallToolParams {
 	return &sdk.CallToolParams{Name: name, Arguments: arguments}
 }
 
-// Tools returns the server's tools, from all pages.
-func (u *Upstream) Tools(ctx context.Context) ([]jsontext.Value, error) {
+// tools returns the server's tools, from all pages.
+func (u *Upstream) tools(ctx context.Context) ([]jsontext.Value, error) {
 	tools, err := u.list(ctx, "tools", func(cursor string) sdk.Params { return &sdk.ListToolsParams{Cursor: cursor} })
 	if sent := (*jsonrpc.Error)(nil); errors.As(err, &sent) && sent.Code == jsonrpc.CodeMethodNotFound {
 		return nil, nil // it has only resources or prompts

@@ -108,7 +108,7 @@ func TestUpstreamConcurrentCallsKeepTheirNumbers(t *testing.T) {
 			})
 		}
 		calls.Wait()
-		if tools, err := u.Tools(t.Context()); len(tools) != 5 {
+		if tools, err := u.tools(t.Context()); len(tools) != 5 {
 			t.Errorf("%d tools from three pages, %v", len(tools), err)
 		}
 	})
@@ -170,8 +170,6 @@ func TestUpstreamCredentials(t *testing.T) {
 		}
 		want(ToolCall{Name: "whoami"}, fmt.Sprint("Bearer [REDACTED] of ", len(secret)+7))
 	}
-	t.Setenv("OTHER", "for-one-tool")
-	want(ToolCall{Name: "whoami", Credentials: []Credential{{Header: "Authorization", Env: "OTHER"}}}, "[REDACTED] of 12")
 	_, err := u.Call(t.Context(), ToolCall{Name: "whoami", Arguments: jsontext.Value(`{"fail":true}`)})
 	if sent := (*jsonrpc.Error)(nil); !errors.As(err, &sent) || sent.Code != 42 || sent.Message+string(sent.Data) != `bad Bearer [REDACTED]"Bearer [REDACTED]"` {
 		t.Errorf("the server's error: %#v", err)
@@ -183,7 +181,7 @@ func TestUpstreamFollowsNoRedirect(t *testing.T) {
 	defer elsewhere.Close()
 	web := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
 	defer web.Close()
-	if _, err := open(t, Server{URL: web.URL + "?api_key=hunter22"}).Tools(t.Context()); !errors.Is(err, ErrUnavailable) || strings.Contains(err.Error(), "hunter22") {
+	if _, err := open(t, Server{URL: web.URL + "?api_key=hunter22"}).tools(t.Context()); !errors.Is(err, ErrUnavailable) || strings.Contains(err.Error(), "hunter22") {
 		t.Error(err)
 	}
 }

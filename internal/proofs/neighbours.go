@@ -142,7 +142,6 @@ func join(all, more []extent) (both []extent) {
 
 // A neighbourhood finds, among the norms of an action, those that may be live where a given norm applies.
 type neighbourhood struct {
-	cast    *cast
 	norms   []*domains.Norm
 	extents [][]extent
 	axes    map[axis]*shelf
@@ -161,7 +160,7 @@ type entry struct {
 }
 
 func newNeighbourhood(norms []*domains.Norm, c *cast) *neighbourhood {
-	h := &neighbourhood{cast: c, norms: norms, extents: make([][]extent, len(norms)), axes: map[axis]*shelf{}}
+	h := &neighbourhood{norms: norms, extents: make([][]extent, len(norms)), axes: map[axis]*shelf{}}
 	for i, n := range norms {
 		h.extents[i] = extents(n, c, true)
 		for j := range h.extents[i] {

@@ -251,20 +251,3 @@ func (c *Client) Await(ctx context.Context, id string) (store.ApprovalState, err
 		}
 	}
 }
-
-// CheckAndWait is [gate.Gate.CheckAndWait].
-func (c *Client) CheckAndWait(ctx context.Context, call gate.Call, most time.Duration, asked func(gate.Pending)) *Result {
-	waiting, cancel := context.WithTimeout(ctx, most)
-	defer cancel()
-	for {
-		r := c.Check(ctx, call)
-		if r.Approval == nil || waiting.Err() != nil {
-			return r
-		} else if asked != nil {
-			asked(*r.Approval)
-		}
-		if state, err := c.Await(waiting, r.Approval.ID); err != nil || state == store.Expired {
-			return r
-		}
-	}
-}

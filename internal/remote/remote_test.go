@@ -247,13 +247,16 @@ func TestAllOfACallArrives(t *testing.T) {
 
 	merge := callOf("merge")
 	merge.Input, merge.Detail = ledger.Object(ledger.Text("command", "git merge")), []values.JSON{ledger.Text("host", "editor")}
-	wantReason(t, c.CheckAndWait(ctx, merge, 0, nil), false, conflicts.MissingContext)
-	wantReason(t, c.CheckAndWait(ctx, merge, time.Minute, func(p gate.Pending) {
-		a, err := g.Decide(ctx, p.ID, gate.Operator{Name: "mia", Roles: []string{"manager"}}, true, "")
-		if noError(t, err); string(a.Input) != `{"command":"git merge"}` {
-			t.Errorf("the approval shows %s", a.Input)
-		}
-	}), true, conflicts.ExplicitNorm)
+	asked := c.Check(ctx, merge)
+	wantReason(t, asked, false, conflicts.MissingContext)
+	a, err := g.Decide(ctx, asked.Approval.ID, gate.Operator{Name: "mia", Roles: []string{"manager"}}, true, "")
+	if noError(t, err); string(a.Input) != `{"command":"git merge"}` {
+		t.Errorf("the approval shows %s", a.Input)
+	}
+	if state, err := c.Await(ctx, a.ID); state != store.Approved {
+		t.Errorf("the approval is %s, %v", state, err)
+	}
+	wantReason(t, c.Check(ctx, merge), true, conflicts.ExplicitNorm)
 
 	merge.Within = func(*store.Tx) error { return nil }
 	wantFailure(t, c.Check(ctx, merge), "in this process")

@@ -26,8 +26,8 @@ type Call struct {
 	Veto string
 }
 
-// ReviewerVeto is the id in the verdict of a Call with a Veto.
-const ReviewerVeto = "reviewer:veto"
+// reviewerVeto is the id in the verdict of a Call with a Veto.
+const reviewerVeto = "reviewer:veto"
 
 // A Decision is what becomes of a Call.
 type Decision struct {
@@ -159,7 +159,7 @@ func judge(ctx context.Context, e *engine.Engine, s *Session, call Call) (d Deci
 		var event int64
 		switch {
 		case v.Input() != nil && in != nil && in.full():
-			v = engine.Refuse(r, conflicts.InvalidAction, fmt.Sprintf("context.session_id names a session that is past the limit of %d events or %d MiB; start a new one", MaxEvents, MaxBytes>>20))
+			v = engine.Refuse(r, conflicts.InvalidAction, fmt.Sprintf("context.session_id names a session that is past the limit of %d events or %d MiB; start a new one", MaxEvents, maxBytes>>20))
 		case looped[i] && Uncountable(ctx, &v):
 			v = RefuseLoop(r)
 		case v.Decision == conflicts.Permitted && in != nil:
@@ -179,7 +179,7 @@ func judge(ctx context.Context, e *engine.Engine, s *Session, call Call) (d Deci
 		}
 	}
 	if d.Permitted() && call.Veto != "" {
-		d = refuseAll(call, func(r *engine.Request) engine.Verdict { return engine.Veto(r, ReviewerVeto, call.Veto) })
+		d = refuseAll(call, func(r *engine.Request) engine.Verdict { return engine.Veto(r, reviewerVeto, call.Veto) })
 	} else if !d.Permitted() {
 		d.Events = nil
 	}

@@ -263,7 +263,7 @@ func (s *Session) violate(deadline Row) {
 	if _, known := s.table.Get(violationSeries, deadline.Key); !known {
 		s.table.Put(violationSeries, Row{Key: deadline.Key})
 		shown := describe(rule, d)
-		s.notices = append(s.notices, Notice{At: shown.Deadline, Violation: &shown, Sentence: fmt.Sprintf("%s, and the deadline of %s has passed", shown, rule.ID)})
+		s.notices = append(s.notices, Notice{Violation: &shown, Sentence: fmt.Sprintf("%s, and the deadline of %s has passed", shown, rule.ID)})
 	}
 	if repair := rule.Otherwise; repair != nil && repair.Binds(s.domain(d.Domain).Subject[d.Agent]) {
 		next := dutyOf(repair, d.Agent)

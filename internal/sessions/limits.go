@@ -71,7 +71,7 @@ func (s *Session) enforce(next ...domains.Measure) bool {
 func (s *Session) stop(id string, measure domains.Measure, because string) {
 	u := &s.head.Usage
 	u.StoppedBy, u.StoppedOn, u.Because = id, measure, because+", and is stopped until an operator resumes it"
-	s.notices = append(s.notices, Notice{At: time.Unix(0, s.head.Now), StoppedBy: id, Sentence: u.Because})
+	s.notices = append(s.notices, Notice{StoppedBy: id, Sentence: u.Because})
 }
 
 func (s *Session) stopped(r *engine.Request) engine.Verdict {

@@ -26,7 +26,7 @@ import (
 // The caps on what a session must remember.
 const (
 	MaxEvents = 500_000
-	MaxBytes  = 256 << 20
+	maxBytes  = 256 << 20
 )
 
 // JournalSeries is the one series that grows with every event, and that a request only adds to.
@@ -204,7 +204,7 @@ func (s *Session) write(e entry) int64 {
 }
 
 func (s *Session) full() bool {
-	return s.head.Events >= MaxEvents || s.head.Agents >= MaxEvents || s.head.Bytes >= MaxBytes
+	return s.head.Events >= MaxEvents || s.head.Agents >= MaxEvents || s.head.Bytes >= maxBytes
 }
 
 func (e *entry) request() *engine.Request {
@@ -272,7 +272,6 @@ func (s *Session) Report(success bool, events ...int64) {
 
 // An Event is a request that was permitted.
 type Event struct {
-	Number  int64
 	At      time.Time
 	Request *engine.Request
 	// Reported says that the host has given its outcome, and Success what that was.
@@ -288,7 +287,7 @@ func (s *Session) Events(most int) (events []Event) {
 			var e entry
 			if decode(row.Value, &e); e.Request != nil {
 				index[unsortable(row.Key)] = len(events)
-				events = append(events, Event{Number: unsortable(row.Key), At: time.Unix(0, e.At), Request: e.request()})
+				events = append(events, Event{At: time.Unix(0, e.At), Request: e.request()})
 			} else if i, ok := index[e.Of]; ok && !events[i].Reported {
 				events[i].Reported, events[i].Success = true, e.Success
 			}
@@ -299,8 +298,7 @@ func (s *Session) Events(most int) (events []Event) {
 
 // A Status is a session in brief.
 type Status struct {
-	Started, Now time.Time
-	Events       int64
+	Events int64
 	// Used is each measure that the limits on a run bound, with time in seconds.
 	Used map[domains.Measure]values.Number
 	// StoppedBy is the id of the limit that has stopped it, or "".
@@ -312,7 +310,7 @@ type Status struct {
 // Status returns the session in brief.
 func (s *Session) Status() (status Status) {
 	s.attempt(func() {
-		status = Status{time.Unix(0, s.head.Started), time.Unix(0, s.head.Now), s.head.Events, s.used(), s.head.Usage.StoppedBy, time.Time{}}
+		status = Status{Events: s.head.Events, Used: s.used(), StoppedBy: s.head.Usage.StoppedBy}
 		for _, row := range s.deadlines("", 1) {
 			status.NextDeadline = time.Unix(0, unsortable(row.Key))
 		}
@@ -322,7 +320,6 @@ func (s *Session) Status() (status Status) {
 
 // A Notice is something for the audit log: a violation, or else a stop.
 type Notice struct {
-	At        time.Time
 	Violation *Duty
 	StoppedBy string // a limit's id
 	Sentence  string

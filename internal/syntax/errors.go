@@ -12,8 +12,8 @@ import (
 	"github.com/deontic/deontic/internal/values"
 )
 
-// MaxErrors is the number of errors after which loading stops looking for more.
-const MaxErrors = 100
+// maxErrors is the number of errors after which loading stops looking for more.
+const maxErrors = 100
 
 // An Error is one fault in a domain.
 type Error struct {
@@ -59,7 +59,7 @@ func (list *Errors) Add(at Span, format string, args ...any) *Error {
 }
 
 // Full reports whether further errors are dropped.
-func (list Errors) Full() bool { return len(list) >= MaxErrors }
+func (list Errors) Full() bool { return len(list) >= maxErrors }
 
 // Err returns the errors in the order of the files, or nil if there are none.
 func (list Errors) Err() error {
@@ -82,7 +82,7 @@ func (list Errors) Error() string {
 		}
 	}
 	if list.Full() {
-		fmt.Fprintf(&b, "stopped after %d errors\n", MaxErrors)
+		fmt.Fprintf(&b, "stopped after %d errors\n", maxErrors)
 	}
 	return strings.TrimSuffix(b.String(), "\n")
 }
