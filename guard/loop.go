@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/deontic/deontic"
+	"github.com/deontic/deontic/internal/values"
 )
 
 // A Model asks a model for its next reply. It keeps the conversation itself, in its client's own
@@ -115,7 +116,7 @@ func (r *run) until(ctx context.Context, model Model) error {
 			return err
 		}
 	}
-	r.Cause, r.Text = Capped, fmt.Sprintf("No answer after %s.%s", count(iterations, "iteration"), escalating)
+	r.Cause, r.Text = Capped, fmt.Sprintf("No answer after %s.%s", values.Count(iterations, "iteration", "iterations"), escalating)
 	return nil
 }
 
@@ -133,7 +134,7 @@ func (r *run) execute(ctx context.Context, calls []Call) error {
 		default:
 			if r.rejections++; r.rejections == cmp.Or(r.MaxRejections, 3) {
 				r.Cause, r.Refusal = Rejected, &result
-				r.Text = fmt.Sprintf("Action forbidden after %s. %s%s", count(r.rejections, "attempt"), result.PersonView(), escalating)
+				r.Text = fmt.Sprintf("Action forbidden after %s. %s%s", values.Count(r.rejections, "attempt", "attempts"), result.PersonView(), escalating)
 			}
 		}
 	}
@@ -152,11 +153,4 @@ func (r *run) handOver(refusal Result) {
 	if r.Cause, r.Text, r.Refusal = Undecided, refusal.PersonView()+escalating, &refusal; refusal.Stopped || refusal.Wait > 0 {
 		r.Cause = Limited
 	}
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

@@ -233,24 +233,17 @@ func (a *app) printVerified(summary ledger.Summary, callers envelope.Callers, fa
 		a.out.Line("%s  at entry %d (%s)", a.out.Paint(display.Red, "FAILED"), fault.Seq, fault.Kind)
 		a.out.Line("  %s", fault.Error())
 	default:
-		a.out.Line("%s  %s, %s", a.out.Paint(display.Green, "OK"), counted(summary.Entries, "entry", "entries"), counted(summary.Checkpoints, "checkpoint", "checkpoints"))
+		a.out.Line("%s  %s, %s", a.out.Paint(display.Green, "OK"), values.Count(summary.Entries, "entry", "entries"), values.Count(summary.Checkpoints, "checkpoint", "checkpoints"))
 		if a.out.Line("  head %s", summary.Head); summary.SignedBy != "" {
 			a.out.Line("  signed by the key %s at %s", summary.SignedBy, summary.SignedAt)
 		}
 		if callers.Verified > 0 {
-			a.out.Line("  %s verified", counted(callers.Verified, "caller's signature", "callers' signatures"))
+			a.out.Line("  %s verified", values.Count(callers.Verified, "caller's signature", "callers' signatures"))
 		}
 		if callers.Unchecked > 0 {
-			a.out.Line("  %s not checked, since the gateway ran without --log-payloads", counted(callers.Unchecked, "caller's signature", "callers' signatures"))
+			a.out.Line("  %s not checked, since the gateway ran without --log-payloads", values.Count(callers.Unchecked, "caller's signature", "callers' signatures"))
 		}
 	}
-}
-
-func counted(n int64, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprint(n, " ", many)
 }
 
 func (a *app) replayCommand(s *state) *cobra.Command {
@@ -308,13 +301,13 @@ func (a *app) replay(ctx context.Context, lines logLines, other *engine.Engine) 
 		a.status = exitUndecided
 	}
 	if n := counts[evidence.Withheld]; n > 0 {
-		a.warn("%s not replayed, since the gateway ran without --log-payloads", counted(n, "call was", "calls were"))
+		a.warn("%s not replayed, since the gateway ran without --log-payloads", values.Count(n, "call was", "calls were"))
 	}
 	if a.json {
 		display.WriteJSON(a.out, ledger.Object(countJSON("verdicts", verdicts), countJSON("same", same), countJSON("changed", changed), countJSON("unknown", unknown), countJSON("skipped", skipped)))
 		return nil
 	}
-	text := fmt.Sprintf("%s: %d the same", counted(verdicts, "verdict", "verdicts"), same)
+	text := fmt.Sprintf("%s: %d the same", values.Count(verdicts, "verdict", "verdicts"), same)
 	for i, n := range []int64{changed, unknown, skipped} {
 		if n > 0 {
 			text += fmt.Sprintf(", %d %s", n, []string{"changed", "unknown", "skipped (refused by the guard, not by its rules)"}[i])

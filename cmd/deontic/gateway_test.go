@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bufio"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
@@ -47,19 +46,8 @@ func TestGatewayFromStartToAudit(t *testing.T) {
 
 	cmd := process(t, "gateway", "--contexts", contexts, "--upstream", tool.URL, "--listen", "127.0.0.1:0", "--credential-env", "TOOL_TOKEN", "--watch", "0")
 	cmd.Env = append(cmd.Env, state, "DEONTIC_LOG_PAYLOADS=true", "TOOL_TOKEN=for-the-tool")
-	stderr, err := cmd.StderrPipe()
-	noError(t, err, allow("/a"), cmd.Start())
-	log := bufio.NewScanner(stderr)
-	await := func(text string) string {
-		t.Helper()
-		for log.Scan() {
-			if _, rest, ok := strings.Cut(log.Text(), text); ok {
-				return rest
-			}
-		}
-		t.Fatalf("the gateway ended without saying %q", text)
-		return ""
-	}
+	noError(t, allow("/a"))
+	await := startServer(t, cmd)
 	operator := seal.Operator{URL: await("listening on "), Token: cli("keys", "token", "--scope", "seal.session.create")}
 	public, private, _ := ed25519.GenerateKey(nil)
 	token, err := operator.Open(t.Context(), seal.Session{ID: "run-1", PublicKey: public, Context: "c"})

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -80,16 +81,13 @@ func TestVerdictThatCannotBeWrittenIsNoSuccess(t *testing.T) {
 	}
 }
 
-func TestServeReloadsAndDrains(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "rules.deon")
-	write := func(mode string) error {
-		return os.WriteFile(file, []byte("domain D action go code C { norm n: anyone "+mode+" go }"), 0o600)
-	}
-	cmd := process(t, "serve", "-d", file, "--listen", "localhost:0")
+// startServer starts cmd. Await reads its standard error up to a line with some text, and returns the rest of that line.
+func startServer(t *testing.T, cmd *exec.Cmd) (await func(text string) string) {
+	t.Helper()
 	stderr, err := cmd.StderrPipe()
-	noError(t, err, write("must not"), cmd.Start())
+	noError(t, err, cmd.Start())
 	log := bufio.NewScanner(stderr)
-	await := func(text string) string {
+	return func(text string) string {
 		t.Helper()
 		for log.Scan() {
 			if _, rest, ok := strings.Cut(log.Text(), text); ok {
@@ -99,6 +97,16 @@ func TestServeReloadsAndDrains(t *testing.T) {
 		t.Fatalf("the server ended without saying %q", text)
 		return ""
 	}
+}
+
+func TestServeReloadsAndDrains(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "rules.deon")
+	write := func(mode string) error {
+		return os.WriteFile(file, []byte("domain D action go code C { norm n: anyone "+mode+" go }"), 0o600)
+	}
+	cmd := process(t, "serve", "-d", file, "--listen", "localhost:0")
+	noError(t, write("must not"))
+	await := startServer(t, cmd)
 	expect := func(want string) func(*http.Response, error) {
 		return func(response *http.Response, err error) {
 			t.Helper()

@@ -44,11 +44,7 @@ func Graph(ctx context.Context, e *engine.Engine, actions []*domains.Target, gro
 	g := &graph{grounds: grounds, edges: map[pair]Edge{}}
 	q := newInquiry(ctx, Options{}, e.Set)
 	for _, d := range e.Set.Domains {
-		p := newProver(q, e, d)
-		for i := range p.effective {
-			p.effective[i] = true // which spares judging each witness again
-		}
-		p.eachAction(func(a *trial) {
+		newAsker(q, e, d).eachAction(func(a *trial) {
 			if !slices.Contains(actions, a.action) {
 				return
 			} else if slices.Contains(grounds, Unresolved) {

@@ -155,17 +155,15 @@ func (c *cast) within(a, b *domains.Step) bool {
 
 func (c *cast) implies(a, b *domains.Step) (implied bool) {
 	const budget, mostActions = 100_000, 16
-	defer func() {
-		if cause := recover(); cause != nil && cause != (tooLarge{}) {
-			panic(cause)
-		}
-	}()
-	return len(a.Target.Actions) <= mostActions && !slices.ContainsFunc(a.Target.Actions, func(action *domains.Target) bool {
-		r := newSymbolic([2]*domains.Target{action}, c, nil, []*domains.Cond{a.Where, b.Where}).reading(0, nil, nil)
-		escapes := solver.And(r.cond(a.Where).sure, solver.Not(r.cond(b.Where).sure))
-		_, result := new(solver.Solver).Solve(solver.And(append(r.axioms, escapes)...), budget)
-		return result != solver.Unsat
+	withinLimits(func() {
+		implied = len(a.Target.Actions) <= mostActions && !slices.ContainsFunc(a.Target.Actions, func(action *domains.Target) bool {
+			r := newSymbolic([2]*domains.Target{action}, c, nil, []*domains.Cond{a.Where, b.Where}).reading(0, nil, nil)
+			escapes := solver.And(r.cond(a.Where).sure, solver.Not(r.cond(b.Where).sure))
+			_, result := new(solver.Solver).Solve(solver.And(append(r.axioms, escapes)...), budget)
+			return result != solver.Unsat
+		})
 	})
+	return implied
 }
 
 // A supposition is the past of a witness. What the question did not ask of is as in a new session.

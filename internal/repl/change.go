@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -53,13 +52,6 @@ func differences(from, to draft) []difference {
 
 func sameText(a, b draft) bool {
 	return slices.EqualFunc(a.files, b.files, func(a, b file) bool { return a.origin == b.origin && a.text == b.text })
-}
-
-func count(n int, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
 }
 
 // commit makes next the draft if it loads, and reports news or, if that is empty, each difference.
@@ -133,7 +125,7 @@ func (r *repl) list(changes []difference) {
 		}
 	}
 	if len(changes) > listed {
-		r.say("and %s", count(len(changes)-listed, "more change"))
+		r.say("and %s", values.Count(len(changes)-listed, "more change", "more changes"))
 	}
 }
 
@@ -257,7 +249,7 @@ func (r *repl) printConflicts(fresh []*proofs.Finding, gone []resolution) {
 		r.out.Line("  witness: %s is now %s", display.Witness(&proofs.Finding{Witness: g.request}), string(g.Decision))
 	}
 	if len(gone) > listed {
-		r.out.Line("and %s went", count(len(gone)-listed, "more conflict"))
+		r.out.Line("and %s went", values.Count(len(gone)-listed, "more conflict", "more conflicts"))
 	}
 	for _, f := range fresh[:min(len(fresh), listed)] {
 		r.out.Line("%s: %s", r.out.Paint(display.Red, "conflict"), f.Message)
@@ -267,6 +259,6 @@ func (r *repl) printConflicts(fresh []*proofs.Finding, gone []resolution) {
 		}
 	}
 	if len(fresh) > listed {
-		r.out.Line(`and %s, which "prove" lists`, count(len(fresh)-listed, "more conflict"))
+		r.out.Line(`and %s, which "prove" lists`, values.Count(len(fresh)-listed, "more conflict", "more conflicts"))
 	}
 }

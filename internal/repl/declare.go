@@ -277,7 +277,7 @@ func (d draft) enter(t *typed) (next draft, news string, err error) {
 		news += ", which shares no names with " + d.domain
 	}
 	if t.Decls != nil {
-		news += fmt.Sprintf(" (%s)", count(len(t.Decls), "declaration"))
+		news += fmt.Sprintf(" (%s)", values.Count(len(t.Decls), "declaration", "declarations"))
 	}
 	next, t.Decls = d.withFile(t.Source.Text), nil
 	return next, news, nil

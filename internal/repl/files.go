@@ -160,7 +160,7 @@ func (r *repl) load(ctx context.Context, names []string) error {
 	if !slices.Contains(loaded, next.domain) {
 		next.domain, next.code = loaded[0], ""
 	}
-	return r.commit(ctx, next, fmt.Sprintf("loaded %s: %s, %s", strings.Join(loaded, ", "), count(tally["action"], "action"), count(tally["norm"]+tally["axiom"], "norm")))
+	return r.commit(ctx, next, fmt.Sprintf("loaded %s: %s, %s", strings.Join(loaded, ", "), values.Count(tally["action"], "action", "actions"), values.Count(tally["norm"]+tally["axiom"], "norm", "norms")))
 }
 
 // reload reads again all that came from somewhere. What was never saved stays.

@@ -221,7 +221,7 @@ func printRows(out *display.Printer, variables []string, rows [][]datalog.Term) 
 		}
 	}
 	if len(rows) > shown {
-		out.Line("and %s; narrow the query, or use --json for all", count(len(rows)-shown, "more row"))
+		out.Line("and %s; narrow the query, or use --json for all", values.Count(len(rows)-shown, "more row", "more rows"))
 	}
 }
 
