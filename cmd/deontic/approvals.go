@@ -109,12 +109,3 @@ func (a *app) printApproval(p *gate.Approval, err error) error {
 	}
 	return nil
 }
-
-// printFields prints pairs of a label and a value, but not the empty ones.
-func (a *app) printFields(pairs ...string) {
-	for ; len(pairs) > 0; pairs = pairs[2:] {
-		if pairs[1] != "" {
-			a.out.Line("  %-11s %s", pairs[0], pairs[1])
-		}
-	}
-}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -103,4 +104,21 @@ func offerable(names []string, typed string) []string {
 	return slices.DeleteFunc(names, func(name string) bool {
 		return !strings.HasPrefix(name, typed) || values.Printable(name) != name || strings.ContainsAny(name, "$`<>;&|")
 	})
+}
+
+// strictCompletion keeps cobra's help from being saved, or run, as the script of an unknown shell.
+func strictCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	cmd, _, _ := root.Find([]string{"completion"})
+	cmd.Args = cobra.ArbitraryArgs
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		var shells []string
+		for _, shell := range cmd.Commands() {
+			shells = append(shells, shell.Name())
+		}
+		if len(args) == 0 {
+			return fmt.Errorf("name a shell: %s", strings.Join(shells, ", "))
+		}
+		return fmt.Errorf("there is no completion for %s, only for %s", values.Quote(args[0]), strings.Join(shells, ", "))
+	}
 }

@@ -186,3 +186,13 @@ func onTheWire(r *engine.Request) *engine.Request {
 	read.Past = r.Past
 	return read
 }
+
+// withinLimits runs work, and reports whether it got by with formulas of a bounded size and evaluations that ended.
+func withinLimits(work func()) (ok bool) {
+	defer func() {
+		if cause := recover(); cause != nil && cause != (tooLarge{}) {
+			panic(cause)
+		}
+	}()
+	return domains.UntilInterrupted(work) == nil
+}

@@ -1,6 +1,7 @@
 package proofs
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -127,4 +128,20 @@ func (p *prover) leadsTo(from, to *domains.Norm) bool {
 		}
 	}
 	return seen[to]
+}
+
+// Conflicts is the part of Prove that looks for conflicts, on some actions of e's set, or on all if
+// actions is nil. An activity stands for its actions. A pair of norms is reported once.
+func Conflicts(ctx context.Context, e *engine.Engine, actions []*domains.Target, o Options) Report {
+	q := newInquiry(ctx, o, e.Set)
+	for _, d := range e.Set.Domains {
+		p := newAsker(q, e, d)
+		for _, t := range d.Targets {
+			if t.Action && (actions == nil || slices.ContainsFunc(t.Above, func(above *domains.Target) bool { return slices.Contains(actions, above) })) {
+				newTrial(p, t).findConflicts()
+			}
+		}
+	}
+	q.conclude(Proved, Refuted)
+	return q.Report
 }

@@ -298,3 +298,17 @@ func describe(v *engine.Verdict) string {
 		return "UNDECIDABLE (" + v.Chain()[0] + ")"
 	}
 }
+
+// newTrial returns a trial for a question that is no part of a proof.
+func newTrial(p *prover, action *domains.Target) *trial {
+	return &trial{prover: p, action: action, norms: action.AllNorms()}
+}
+
+// newAsker returns a prover that does not judge each witness again without each of its norms.
+func newAsker(q *inquiry, e *engine.Engine, d *domains.Domain) *prover {
+	p := newProver(q, e, d)
+	for i := range p.effective {
+		p.effective[i] = true
+	}
+	return p
+}

@@ -9,14 +9,10 @@ package server
 import (
 	"context"
 	"crypto/sha256"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/deontic/deontic/internal/domains"
@@ -139,32 +135,4 @@ func (s *Server) keepOldRules(err error, final bool) {
 		s.options.Log.Error(err.Error())
 		s.options.Log.Warn("the old rules keep serving")
 	}
-}
-
-// LoadTLS returns a configuration that follows a renewal of the certificate's files.
-// It offers HTTP/1.1 alone, on which the limits on a connection are those on a request.
-func LoadTLS(certFile, keyFile string, log *slog.Logger) (*tls.Config, error) {
-	first, err := tls.LoadX509KeyPair(certFile, keyFile)
-	if err != nil {
-		return nil, fmt.Errorf("the certificate %s with the key %s: %w", certFile, keyFile, err)
-	}
-	var mu sync.Mutex
-	current, read, failing := &first, time.Now(), false
-	return &tls.Config{MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"}, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if time.Since(read) < time.Second {
-			return current, nil
-		}
-		next, err := tls.LoadX509KeyPair(certFile, keyFile)
-		if err != nil && !failing {
-			log.Warn("the old certificate keeps serving", "error", err)
-		} else if err == nil && !slices.Equal(next.Certificate[0], current.Certificate[0]) {
-			log.Info("loaded a new certificate")
-		}
-		if read, failing = time.Now(), err != nil; !failing {
-			current = &next
-		}
-		return current, nil
-	}}, nil
 }

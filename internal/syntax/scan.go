@@ -278,3 +278,20 @@ func isDate(text string) bool {
 	_, err := time.Parse(time.DateOnly, text)
 	return err == nil
 }
+
+// OneLine returns the text of s on one line, without its comments.
+func (s Span) OneLine() string {
+	if !strings.ContainsAny(s.Text(), "\r\n\t") {
+		return s.Text()
+	}
+	var b strings.Builder
+	for scan, end := (scanner{s.Source, int(s.Start)}), s.Start; end < s.End; {
+		t := scan.next(nil)
+		if t.Start > end {
+			b.WriteByte(' ')
+		}
+		b.WriteString(t.Text())
+		end = t.End
+	}
+	return b.String()
+}

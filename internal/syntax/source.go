@@ -3,6 +3,7 @@
 package syntax
 
 import (
+	"bytes"
 	"io"
 	"sort"
 	"strconv"
@@ -14,6 +15,21 @@ import (
 
 // Decode returns the text in r without its byte order mark, as UTF-8 if the mark says UTF-16.
 func Decode(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+
+// EncodeLike undoes Decode: it returns UTF-8 text with the byte order mark and the encoding of a saved file.
+func EncodeLike(saved []byte, text string) []byte {
+	order := unicode.LittleEndian
+	switch {
+	case bytes.HasPrefix(saved, []byte("\ufeff")):
+		return []byte("\ufeff" + text)
+	case bytes.HasPrefix(saved, []byte("\xfe\xff")):
+		order = unicode.BigEndian
+	case !bytes.HasPrefix(saved, []byte("\xff\xfe")):
+		return []byte(text)
+	}
+	data, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes([]byte(text)) // every character has a form in UTF-16
+	return data
+}
 
 // A Source is the text of one file.
 type Source struct {

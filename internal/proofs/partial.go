@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/deontic/deontic/internal/domains"
-	"github.com/deontic/deontic/internal/engine"
 	"github.com/deontic/deontic/internal/solver"
 	"github.com/deontic/deontic/internal/values"
 )
@@ -184,28 +183,4 @@ func eachTest(c *domains.Cond, visit func(*domains.Cond)) {
 	for _, arg := range c.Args {
 		eachTest(arg, visit)
 	}
-}
-
-// newTrial returns a trial for a question that is no part of a proof.
-func newTrial(p *prover, action *domains.Target) *trial {
-	return &trial{prover: p, action: action, norms: action.AllNorms()}
-}
-
-// newAsker returns a prover that does not judge each witness again without each of its norms.
-func newAsker(q *inquiry, e *engine.Engine, d *domains.Domain) *prover {
-	p := newProver(q, e, d)
-	for i := range p.effective {
-		p.effective[i] = true
-	}
-	return p
-}
-
-// withinLimits runs work, and reports whether it got by with formulas of a bounded size and evaluations that ended.
-func withinLimits(work func()) (ok bool) {
-	defer func() {
-		if cause := recover(); cause != nil && cause != (tooLarge{}) {
-			panic(cause)
-		}
-	}()
-	return domains.UntilInterrupted(work) == nil
 }
