@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deontic/deontic/internal/engine"
+	"github.com/deontic/deontic/internal/envelope"
 	"github.com/deontic/deontic/internal/evidence"
 	"github.com/deontic/deontic/internal/gate"
 	"github.com/deontic/deontic/internal/ledger"
@@ -205,10 +206,11 @@ func (s *Server) verify(x *exchange) (any, error) {
 	var answer struct {
 		OK bool `json:"ok"`
 		ledger.Summary
+		envelope.Callers
 		Fault   *ledger.Fault `json:"fault,omitempty"`
 		Warning string        `json:"warning,omitempty"`
 	}
-	answer.Summary, err = ledger.Verify(s.gate.Store().Lines(ctx), trust, nil)
+	answer.Summary, err = ledger.Verify(s.gate.Store().Lines(ctx), trust, answer.Check)
 	switch fault, isFault := errors.AsType[*ledger.Fault](err); {
 	case answer.UnsignedEnd(fault) != "":
 		answer.OK, answer.Warning = true, answer.UnsignedEnd(fault)

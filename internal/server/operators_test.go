@@ -9,9 +9,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/deontic/deontic/internal/envelope"
 	"github.com/deontic/deontic/internal/gate"
 	"github.com/deontic/deontic/internal/ledger"
 	"github.com/deontic/deontic/internal/store"
+	"github.com/deontic/deontic/internal/values"
 )
 
 func TestApprovals(t *testing.T) {
@@ -131,6 +133,21 @@ func TestAuditLog(t *testing.T) {
 	f.sql(`DROP TRIGGER audit_log_update; UPDATE audit_log SET payload = 'x' WHERE seq = 3`)
 	verify("").is(200, `"ok":false`, `"kind":"changed","seq":3`)
 	get("/v1/audit").is(500, "verify the log")
+}
+
+// A gateway may share the server's store, and the route must find what deontic audit verify does.
+func TestVerifyChecksCallersSignatures(t *testing.T) {
+	t.Parallel()
+	f := start(t, office(""), Options{})
+	operator := f.operator("manager")
+	verifyAfter := func(payload ...values.JSON) reply {
+		noError(t, f.gate.Commit(t.Context(), func(*store.Tx) ([]ledger.Entry, error) {
+			return []ledger.Entry{ledger.NewEntry("run-1", envelope.Authorized, "fs.read", "run-1", ledger.Object(payload...))}, nil
+		}))
+		return f.do(operator, "POST /v1/audit/verify", "")
+	}
+	verifyAfter().is(200, `"ok":true`, `"calls_without_payload":1`)
+	verifyAfter(ledger.Text("signed_payload", "{}")).is(200, `"ok":false`, `"kind":"forged"`, "not the call that its caller signed")
 }
 
 // sql changes the database behind the server's back.
