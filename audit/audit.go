@@ -45,8 +45,9 @@ type Fault struct {
 
 func (f *Fault) Error() string { return (*ledger.Fault)(f).Error() }
 
-// Verify checks an export, and each caller's signature whose payload a gateway logged. If the export is at fault, the error is a [*Fault];
-// any other error means that it could not be checked.
+// Verify checks an export, and each caller's signature whose payload a gateway logged.
+// If the export is at fault, the error is a [*Fault].
+// Any other error means that it could not be checked.
 func Verify(export io.Reader, trust Trust) (Summary, error) {
 	outside := ledger.Trust{Keys: trust.Keys}
 	if trust.Checkpoints != nil {

@@ -38,8 +38,8 @@ type Output struct {
 // It is safe for concurrent use, if its functions are and its fields are left alone.
 type Executor struct {
 	Guard     *Guard
-	AgentID   string
-	SessionID string
+	AgentID   string          // required
+	SessionID string          // required
 	Tools     map[string]Tool // by the names of their actions
 
 	// Context, if set, returns what the host knows now. It is called before each check,

@@ -35,7 +35,7 @@ type Result struct {
 
 // Pending is an approval that a call waits for.
 type Pending struct {
-	ID      string
+	ID      string // for [Guard.Approve], or deontic approvals approve
 	Role    string // whose it is to give
 	Expires time.Time
 }

@@ -44,12 +44,12 @@ func (e *Error) Error() string {
 
 // A Session binds one run's key to a security context.
 type Session struct {
-	ID        string // it never serves twice
-	PublicKey ed25519.PublicKey
-	Context   string
-	Expires   time.Time // if zero, in an hour
-	Agent     string    // who the log says is calling; if empty, the ID
-	Tools     []string  // patterns that narrow the context; if empty, it is whole
+	ID        string            // it never serves twice
+	PublicKey ed25519.PublicKey // of the run's [Client]
+	Context   string            // the name of one in the gateway's contexts file
+	Expires   time.Time         // if zero, in an hour
+	Agent     string            // who the log says is calling; if empty, the ID
+	Tools     []string          // patterns that narrow the context; if empty, it is whole
 }
 
 // An Operator opens and ends sessions. Keep its token from the agents.
@@ -80,8 +80,8 @@ func (o Operator) End(ctx context.Context, id string) error {
 
 // A Client calls tools in one session. It is safe for concurrent use, once its fields are set.
 type Client struct {
-	URL string // of the gateway
-	Key ed25519.PrivateKey
+	URL string             // of the gateway
+	Key ed25519.PrivateKey // whose public half the session was opened for
 	// Token is the session's first security token. The client gets the next ones itself.
 	Token string
 	HTTP  *http.Client // if nil, one that follows no redirect
