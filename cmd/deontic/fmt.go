@@ -79,11 +79,9 @@ func filesToFormat(names []string) (files []domains.File, err error) {
 		if _, err := os.Stat(name); err == nil && slices.Contains(domains.Bundled(), name) {
 			name = "./" + name // a bundled domain needs no formatting, so this is what was meant
 		}
-		found, err := domains.Find(name, ".deon")
+		found, err := domains.FindRules(name)
 		if err != nil {
 			return nil, err
-		} else if len(found) == 0 {
-			return nil, fmt.Errorf("the folder %s holds no .deon file", name)
 		}
 		for _, file := range found {
 			if name := filepath.Clean(file.Name); !seen[name] {

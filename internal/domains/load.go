@@ -67,6 +67,15 @@ func Find(name, extension string) ([]File, error) {
 	return []File{{name, func() (fs.File, error) { return os.Open(name) }}}, nil
 }
 
+// FindRules is Find for .deon files, of which a folder must hold some.
+func FindRules(name string) ([]File, error) {
+	files, err := Find(name, ".deon")
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("the folder %s holds no .deon file", name)
+	}
+	return files, err
+}
+
 // FindIn returns the files with that extension at any depth below dir, through
 // links, but not those whose name or folder starts with a dot.
 func FindIn(fsys fs.FS, dir, extension string, rename func(string) string) ([]File, error) {
@@ -112,11 +121,9 @@ func findIn(fsys fs.FS, dir, extension string, rename func(string) string, room 
 func Load(names ...string) (*Set, error) {
 	var files []File
 	for _, name := range names {
-		found, err := Find(name, ".deon")
+		found, err := FindRules(name)
 		if err != nil {
 			return nil, err
-		} else if len(found) == 0 {
-			return nil, fmt.Errorf("the folder %s holds no .deon file", name)
 		}
 		files = append(files, found...)
 	}

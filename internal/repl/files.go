@@ -91,11 +91,9 @@ func (d draft) with(names []string, skip map[string]bool) (draft, error) {
 	d.files = slices.Clone(d.files)
 	room := 2 * domains.MaxBytes // UTF-16 takes twice the room of its text
 	for _, name := range names {
-		all, err := domains.Find(name, ".deon")
+		all, err := domains.FindRules(name)
 		if err != nil {
 			return d, err
-		} else if len(all) == 0 {
-			return d, fmt.Errorf("the folder %s holds no .deon file", name)
 		}
 		for _, found := range all {
 			f, err := readFile(name, found, room)
