@@ -109,14 +109,18 @@ func (in *Installation) edit(file string, work func(*settings) error) (Change, e
 	if err != nil {
 		return Change{}, err
 	}
-	before := s.bytes()
+	before, wasEmpty := s.bytes(), old != nil && len(s.root().Members) == 0
 	if err := work(s); err != nil {
 		return Change{}, err
+	}
+	// Undoing deletes a file only if install made it. To tell the two apart, an empty one of the user's gets its first key beside the brace.
+	if members := s.root().Members; wasEmpty && len(members) > 0 && len(bytes.TrimSpace(members[0].Name.BeforeExtra)) == 0 {
+		members[0].Name.BeforeExtra = hujson.Extra(" ")
 	}
 	c := Change{file, old, s.bytes()}
 	if bytes.Equal(c.New, before) {
 		c.New = old
-	} else if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && string(bytes.TrimSpace(c.New)) == "{}" {
+	} else if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && bytes.HasPrefix(old, []byte("{\n")) && string(c.New) == "{}\n" {
 		c.New = nil
 	}
 	return c, nil

@@ -38,6 +38,7 @@ var usersSettings = []string{
 	"{\n    \"hooks\": {\n        \"BeforeTool\": [\n            {\"matcher\": \"x\", \"hooks\": [{\"command\": \"echo deontic hook gemini\"}]}\n        ]\n    },\n    \"permission\": {\n        \"*\": \"ask\"\n    }\n}",
 	"// first\n{\n  /* a */ \"z\": 1, // of z\n  // last\n}\n// after",
 	"{\n  \"z\": 1 // of z\n}\n",
+	"{}", "{}\n", "\ufeff{}\r\n",
 	"{\n  // nothing yet\n}\n",
 	"{\n  \"permission\": {\n    \"**\": \"deny\"\n  }\n}\n",
 }
