@@ -47,10 +47,11 @@ type trial struct {
 
 func newTrial(t testing.TB) trial {
 	w, home := scratchHome(t)
-	for _, name := range []string{".env", ".env.example", "api/.env", "src/a.go", "src/a.py", "src/__pycache__/a.pyc", "go.mod", "notes.txt", ".git/HEAD",
+	for _, name := range []string{".env", ".env.example", "api/.env", "src/a.go", "src/a.py", "src/__pycache__/a.pyc", "go.mod", "notes.txt",
 		".claude/settings.json", "var/state/deontic.db", "../home/dotfiles/claude.json", "../home/.claude/CLAUDE.md"} {
 		write(t, filepath.Join(w, name), "")
 	}
+	write(t, filepath.Join(w, ".git/HEAD"), "ref: refs/heads/fix/a-1\n")
 	for _, name := range []string{".deontic/project.deon", "policy/team.deon", "shared.txt"} {
 		write(t, filepath.Join(w, name), "domain Coding")
 	}

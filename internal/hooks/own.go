@@ -109,6 +109,17 @@ func (own *ownFiles) reachesState(run shell.Act, dir string) bool {
 	})
 }
 
+// mayChangeRules reports whether a program whose files are not known is given a file of rules or settings.
+func (own *ownFiles) mayChangeRules(run shell.Act, dir string) bool {
+	return run.Unlisted && slices.ContainsFunc(run.Args, func(arg string) bool {
+		if arg = arg[strings.LastIndex(arg, "=")+1:]; !filepath.IsAbs(arg) {
+			arg = filepath.Join(dir, arg)
+		}
+		return slices.Contains([]string{".deon", ".js", ".json", ".jsonc", ".toml"}, strings.ToLower(filepath.Ext(arg))) &&
+			own.part(shell.Act{Path: resolved(arg)}, run.Program) == "rules"
+	})
+}
+
 // part returns context.guard for an act on a file by a program, or "" if it leaves the guard alone.
 func (own *ownFiles) part(act shell.Act, program string) string {
 	if own.isState(act.Path) {

@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -133,6 +134,8 @@ func (s *Site) Translate(e *Event) Call {
 		if act.Action == shell.Run {
 			if programs[act.Source] = act.Program; own.reachesState(act, t.Dir) {
 				part = "state"
+			} else if own.mayChangeRules(act, cmp.Or(act.Dir, t.Dir)) {
+				part = "rules"
 			}
 		} else if act.Path != "" {
 			part = own.part(act, programs[act.Source])

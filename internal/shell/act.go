@@ -59,6 +59,8 @@ type Act struct {
 	Program, Subcommand string
 	Args                []string // all that follow the program; nil if one is computed
 	ByPath              bool
+	Unlisted            bool   // it is, or it starts, a program that the table lacks, whose files are not known
+	Dir                 string // one folder that it may run in, or "" if that is unknown
 	Named               string // the program as the command spells it
 	// Script is what is known of the text that an interpreter gets on standard input.
 	Script string

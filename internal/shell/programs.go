@@ -20,7 +20,7 @@ func (c *script) program(words []word) (made []string) {
 		c.refuse("the program is computed, so it cannot be known before the command runs; spell its name out")
 		return nil
 	}
-	run := Act{Action: Run, Program: path.Base(placeable(first.text)), Named: placeable(first.text), Args: c.spelt(words[1:]), ByPath: c.byPath(placeable(first.text))}
+	run := Act{Action: Run, Program: path.Base(placeable(first.text)), Named: placeable(first.text), Dir: c.dir(), Args: c.spelt(words[1:]), ByPath: c.byPath(placeable(first.text))}
 	name := run.Program
 	u := lookUp(name)
 	if u == nil {
@@ -28,6 +28,7 @@ func (c *script) program(words []word) (made []string) {
 		u = lookUp(name)
 	}
 	if u == nil || name == "find" {
+		run.Unlisted = u == nil
 		if c.emit(run); u != nil {
 			c.find(words[1:])
 		}
@@ -40,6 +41,7 @@ func (c *script) program(words []word) (made []string) {
 	if in.tags["interprets"] {
 		run.Script = strings.ToValidUTF8(c.stdin.text, "…")
 	}
+	run.Unlisted = in.restRole == "tool" && unlisted(in.rest[0]) || in.restRole == "subcommand" && slices.Contains([]string{"run", "exec", "dlx", "x"}, run.Subcommand) && len(in.rest) > 1 && unlisted(in.rest[1])
 	if run.ByPath || c.Allowlisted || !in.tags["inert"] && (!in.tags["through"] || in.rest == nil) {
 		c.emit(run)
 	}
@@ -151,6 +153,10 @@ func (c *script) argument(in *invocation, a argument) {
 			return
 		}
 	}
+	if (role == "checked" || role == "formatted") && in.tags["globs"] {
+		c.patterns(role == "formatted", placeable(w.text))
+		return
+	}
 	switch role {
 	case "read", "checked", "diff", "sed-file":
 		if w.text != "-" {
@@ -221,6 +227,29 @@ func (c *script) argument(in *invocation, a argument) {
 	}
 }
 
+// patterns translates an operand that its program expands. Like a recursive command, a wildcard is judged by the folder that it starts from.
+func (c *script) patterns(writes bool, text string) {
+	if strings.HasPrefix(text, "!") || text == "-" {
+		return
+	}
+	names := []string{text}
+	if full := join(c.dir(), text); !path.IsAbs(full) || !c.exists(full) {
+		names = c.alternatives(text)
+		for i, name := range names {
+			if at := strings.IndexAny(name, "*?["); at >= 0 && slices.Contains(strings.Split(name[at:], "/"), "..") {
+				c.refuse(`the pattern %s has ".." after a wildcard; start it at the folder that you mean`, shown(name))
+			} else if at >= 0 {
+				names[i] = name[:strings.LastIndex(name[:at], "/")+1] + "."
+			}
+		}
+	}
+	for _, name := range slices.Compact(names) {
+		if c.path(ReadFile, word{text: name}); writes {
+			c.path(WriteFile, word{text: name})
+		}
+	}
+}
+
 // surelyMade returns the folders of a mkdir, if nothing stands in their way.
 func (c *script) surelyMade(in *invocation) (made []string) {
 	if len(in.options) > 0 || in.unsure != "" {
@@ -259,8 +288,18 @@ func (c *script) runRest(in *invocation) {
 			c.refuse("the subcommand of %s is computed, so it cannot be known before the command runs; spell it out", in.title())
 		} else if name := in.name + "/" + first.text; lookUp(name) != nil {
 			c.perform(c.read(name, lookUp(name), in.rest[1:]))
+		} else if in.tags["launches"] && formats(first.text) {
+			c.program(in.rest)
+		}
+	case "script-name":
+		if formats(first.text) {
+			c.program(in.rest)
 		}
 	case "tool", "module":
+		if name, _, _ := strings.Cut(path.Base(first.text), "@"); formats(name) && strings.Contains(first.text, "@") { // prettier@3, @biomejs/biome
+			c.program(append([]word{{text: name}}, in.rest[1:]...))
+			return
+		}
 		// A project's own tool is judged by its runner's args. A program that the table knows is judged itself.
 		u := lookUp(strings.TrimRight(path.Base(first.text), "0123456789."))
 		if !known(first.text) || u != nil && (in.restRole == "tool" || slices.Contains(u.traits, "module")) {
@@ -282,6 +321,14 @@ func (c *script) runRest(in *invocation) {
 	case "inline":
 		c.childShell(in, in.rest)
 	}
+}
+
+func unlisted(tool word) bool { return lookUp(path.Base(tool.text)) == nil }
+
+// formats reports whether a program is a formatter or a linter of the table.
+func formats(name string) bool {
+	u := lookUp(name)
+	return u != nil && slices.Contains(u.traits, "formats")
 }
 
 // childShell translates sh -c: words are the script, $0 and the parameters.

@@ -25,7 +25,17 @@ import (
 
 // Command translates a Bash script.
 func (t Translator) Command(text string) []Act {
-	return t.translate(Run, text, func(c *call) { newScript(c).shell(text, syntax.LangBash) })
+	readBranch := false
+	acts := t.translate(Run, text, func(c *call) {
+		s := newScript(c)
+		s.mayReadBranch = !t.NoDisk
+		s.shell(text, syntax.LangBash)
+		readBranch = s.readBranch
+	})
+	if readBranch && slices.ContainsFunc(acts, mayChangeBranch) {
+		return t.translate(Run, text, func(c *call) { newScript(c).shell(text, syntax.LangBash) })
+	}
+	return acts
 }
 
 // Argv translates a program and its arguments, which no shell expands.
@@ -57,6 +67,8 @@ type script struct {
 	depth     int
 	drained   int // substitutions so far, each of which may have taken part of the input
 	expanded  int // bytes
+
+	mayReadBranch, readBranch bool
 }
 
 // A frame is what a statement inherits, besides its scope.
@@ -258,7 +270,7 @@ func (c *script) redirected(s *syntax.Stmt) (o outcome) {
 	call, simple := s.Cmd.(*syntax.CallExpr)
 	var words []word
 	if simple {
-		words = c.fields(call.Args...)
+		words = c.arguments(call.Args)
 	}
 	if c.drained != drained {
 		c.stdin = stream{}

@@ -130,7 +130,7 @@ func (u *usage) slots(tags map[string]bool) (slots []slot) {
 
 // takesRest reports whether a role stands for all the words from its own on.
 func takesRest(role string) bool {
-	return role == "command" || role == "subcommand" || role == "tool" || role == "line" || role == "inline"
+	return role == "command" || role == "subcommand" || role == "tool" || role == "script-name" || role == "line" || role == "inline"
 }
 
 // mustKnow reports whether a word in that role cannot be left computed.
