@@ -24,6 +24,7 @@ type Engine struct {
 	Defeats map[*domains.Domain]*conflicts.Defeats
 
 	actions map[string]*action
+	forms   map[string]*form // of the actions that a glance can decide
 	mangle  bool
 }
 
@@ -33,9 +34,7 @@ type action struct {
 	defeats *conflicts.Defeats
 	wheres  []*domains.Target // those above it that have a where
 	plans   []*plan
-	only    *plan            // if one sieve is all that there is to a check
-	inputs  []*domains.Field // nil if a glance cannot decide it
-	engine  *Engine
+	only    *plan // if one sieve is all that there is to a check
 	byRole  []*domains.Step
 	slice   func() (*slice, error)
 	veiling
@@ -52,7 +51,7 @@ func Load(names ...string) (*Engine, error) {
 
 // New resolves the defeats in set and makes its plan.
 func New(set *domains.Set) (*Engine, error) {
-	e := &Engine{Set: set, Defeats: map[*domains.Domain]*conflicts.Defeats{}, actions: map[string]*action{}}
+	e := &Engine{Set: set, Defeats: map[*domains.Domain]*conflicts.Defeats{}, actions: map[string]*action{}, forms: map[string]*form{}}
 	var all syntax.Errors
 	for _, d := range set.Domains {
 		defeats, err := conflicts.Resolve(d)
@@ -76,8 +75,7 @@ func New(set *domains.Set) (*Engine, error) {
 				a.only = a.plans[0]
 			}
 			a.base, a.slice = base, sync.OnceValues(func() (*slice, error) { return newSlice(a, base, nil) })
-			a.engine, a.inputs = e, plainInputs(a)
-			e.actions[t.Name] = a
+			e.actions[t.Name], e.forms[t.Name] = a, newForm(e, a)
 		}
 	}
 	if err := all.Err(); err != nil {

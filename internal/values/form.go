@@ -61,21 +61,14 @@ func language(expr string) func() *Pattern {
 
 func normalPath(text string) (string, error) {
 	switch {
+	case isPlainPath(text):
+		return text, nil
 	case !strings.HasPrefix(text, "/"):
 		return "", errors.New("is not absolute; start it with /")
 	case strings.Contains(text, "\x00"):
 		return "", errors.New("holds a NUL")
 	}
-	// Only a slash before a dot, a slash or the end gives Clean work, and this finds one sooner.
-	for i := 1; i < len(text); i++ {
-		if pair := text[i-1 : i+1]; pair == "/." || pair == "//" {
-			return path.Clean(text), nil
-		}
-	}
-	if len(text) > 1 {
-		text = strings.TrimSuffix(text, "/")
-	}
-	return text, nil
+	return path.Clean(text), nil
 }
 
 // localSigns omits % and !, with which some mail servers route to another host.

@@ -197,6 +197,9 @@ func globShortcut(glob string, ofPath bool) func(string) bool {
 	case ofPath && tail == "*":
 		return func(text string) bool { return strings.HasPrefix(text, head) }
 	case ofPath && deep && !strings.Contains(name, "/") && strings.Count(name, "*") <= 1:
+		if suffix, ok := strings.CutPrefix(name, "*"); ok && head == "" {
+			return func(text string) bool { return strings.HasSuffix(text, suffix) }
+		}
 		named := globShortcut(name, true)
 		return func(text string) bool {
 			rest, starts := strings.CutPrefix(text, head)

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 func scramble(r *rand.Rand, most int, pieces ...string) string {
@@ -63,11 +64,25 @@ func TestGlobShortcutsAgreeWithTheirExpressions(t *testing.T) {
 	}
 }
 
-func TestAPathIsCleanedAsByTheLibrary(t *testing.T) {
-	for paths, i := []string{"/"}, 0; len(paths[i]) < 9; i++ {
-		if got, err := normalPath(paths[i]); got != path.Clean(paths[i]) || err != nil {
-			t.Fatalf("%s became %s (%v)", paths[i], got, err)
+func TestReadTextAgreesWithTheLibraries(t *testing.T) {
+	r, plain := rand.New(rand.NewPCG(1, 1)), 0
+	for range 200_000 {
+		text := scramble(r, 12, "/a", "/bc", "a", "a", ".", "0", "-", "\x7f")
+		if at := r.IntN(2*len(text) + 1); at <= len(text) {
+			text = text[:at] + scramble(r, 2, "/", "/", ".", "\x00", "\x01", "é", "\x80", "\xaf", "\xff") + text[at:]
 		}
-		paths = append(paths, paths[i]+"/", paths[i]+".", paths[i]+"a")
+		if got, ok := StringType.ReadText(text); ok != utf8.ValidString(text) || ok && got != text {
+			t.Fatalf("the string %q became %q, %t", text, got, ok)
+		}
+		valid := utf8.ValidString(text) && strings.HasPrefix(text, "/") && !strings.Contains(text, "\x00")
+		if got, ok := PathType.ReadText(text); ok != valid || ok && got != path.Clean(text) {
+			t.Fatalf("the path %q became %q, %t", text, got, ok)
+		}
+		if isPlainPath(text) {
+			plain++
+		}
+	}
+	if plain < 1000 {
+		t.Errorf("only %d paths were plain", plain)
 	}
 }

@@ -211,15 +211,6 @@ func normalHost(host string) (string, error) {
 	return host, nil
 }
 
-func isASCII(s string) bool {
-	for _, c := range []byte(s) {
-		if c >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
-}
-
 func isUnreserved(c byte) bool { return isAlphanumeric(c) || strings.IndexByte("-._~", c) >= 0 }
 
 // normalEscapes also reports whether every % began an escape.

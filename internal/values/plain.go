@@ -1,0 +1,63 @@
+package values
+
+// Most texts are ASCII and in normal form already. These tests find that out eight
+// bytes at a time, and without a branch on the bytes, which would be mispredicted.
+
+import (
+	"encoding/binary"
+	"unicode/utf8"
+)
+
+const (
+	ones  = 0x0101010101010101
+	highs = 0x8080808080808080
+)
+
+// ReadText returns the normal form of a text of type t that need not be UTF-8, if it has one.
+func (t *Type) ReadText(text string) (normal string, ok bool) {
+	if t.Class == String && isASCII(text) || t.Class == Path && isPlainPath(text) {
+		return text, true
+	} else if !utf8.ValidString(text) {
+		return "", false
+	}
+	normal, err := t.Form.Normalise(text)
+	return normal, err == nil
+}
+
+func word(text string, at int) uint64 { return binary.LittleEndian.Uint64([]byte(text[at : at+8])) }
+
+func isASCII(text string) bool {
+	var all uint64
+	switch n := len(text); {
+	case n >= 8:
+		for at := 0; at < n-8; at += 8 {
+			all |= word(text, at)
+		}
+		all |= word(text, n-8)
+	case n >= 4:
+		all = uint64(binary.LittleEndian.Uint32([]byte(text[:4])) | binary.LittleEndian.Uint32([]byte(text[n-4:])))
+	case n > 0:
+		all = uint64(text[0] | text[n/2] | text[n-1])
+	}
+	return all&highs == 0
+}
+
+// isPlainPath passes most ASCII paths in normal form, and no other text.
+func isPlainPath(text string) bool {
+	last := len(text) - 1
+	if last < 8 || text[0] != '/' || text[last] == '/' {
+		return false
+	}
+	faults := pathFaults(word(text, last-8), word(text, last-7))
+	for at := 0; at < last-8; at += 8 {
+		faults |= pathFaults(word(text, at), word(text, at+1))
+	}
+	return faults&highs == 0
+}
+
+// pathFaults sets some byte's high bit if one of next is NUL or not ASCII, or is a dot or a slash after a slash in before.
+// Taking 1 from each byte sets the high bit of one that is 0, and a dot is a slash without its lowest bit.
+func pathFaults(before, next uint64) uint64 {
+	const slashes = '/' * ones
+	return next | (next - ones) | ((before ^ slashes | (next | ones) ^ slashes) - ones)
+}
