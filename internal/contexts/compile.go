@@ -106,7 +106,7 @@ func (c *Context) norms(room int) (norms []norm) {
 	for i, pattern := range c.denied {
 		when := tools(pattern.Text)
 		if program, ok := strings.CutPrefix(pattern.Text, Run+":"); ok {
-			when = or(when, and(tools(Run), has("program"), fits("program", Program(program))))
+			when = or(when, and(tools(Run), has("program"), or(fits("program", Program(program)), fits("program", "*/"+program))))
 		}
 		ban(pattern.Line(), fmt.Sprintf("deny-%d", i+1), Denied, Call, when)
 	}
