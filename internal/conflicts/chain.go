@@ -14,7 +14,7 @@ import (
 // Chain returns the justification of a ruling: a sentence for each deciding
 // norm, then one for each defeat, then what is missing or unsettled.
 func (d *Defeats) Chain(r Ruling, in *domains.Input) []string {
-	var chain []string
+	chain := make([]string, 0, 4)
 	var strict *domains.Norm
 	for _, n := range r.Norms {
 		switch {
@@ -39,7 +39,7 @@ func (d *Defeats) Chain(r Ruling, in *domains.Input) []string {
 	}
 	switch {
 	case r.Reason == NoPermission:
-		sentence := fmt.Sprintf("No norm permits %s to %s in this case, and what is not permitted is forbidden", values.Clip(in.AgentID), in.Action.Name)
+		sentence := "No norm permits " + values.Clip(in.AgentID) + " to " + in.Action.Name + " in this case, and what is not permitted is forbidden"
 		if chain = append(chain, sentence); in.Agent == nil {
 			chain = append(chain, values.Quote(in.AgentID)+" is not a declared agent or role, so it has only the permissions of anyone")
 		}
@@ -50,7 +50,7 @@ func (d *Defeats) Chain(r Ruling, in *domains.Input) []string {
 	case r.Reason == ExplicitNorm && strict != nil:
 		for _, n := range r.Norms {
 			if !n.Forbids() && !lost[n.Norm] {
-				chain = append(chain, fmt.Sprintf("%s prevails over %s because %s is a strict code, whose bans yield only to an override", strict.ID, n.ID, strict.Code.Name))
+				chain = append(chain, strict.ID+" prevails over "+n.ID+" because "+strict.Code.Name+" is a strict code, whose bans yield only to an override")
 			}
 		}
 	}
@@ -124,17 +124,27 @@ func Enumerate(words []string) string {
 
 // statement says what a norm that applies to a request lays down.
 func statement(n *domains.Norm, in *domains.Input) string {
-	var b strings.Builder
+	var who, what, source string
 	if n.IsAxiom() {
-		b.WriteString("The moral axiom " + n.Decl.Name.Name + " ")
+		who = "The moral axiom " + n.Decl.Name.Name
 	} else {
-		b.WriteString(n.Code.Name + " ")
+		who = n.Code.Name
 	}
 	if n.Means == nil {
-		b.WriteString(rule(n))
+		what = rule(n)
 	} else {
-		b.WriteString(verb(n) + " ")
+		what = meaning(n, in)
 	}
+	if n.Source != "" {
+		source = " (source: " + n.Source + ")"
+	}
+	return who + " " + what + source
+}
+
+// meaning words a norm by its means, with the request's values.
+func meaning(n *domains.Norm, in *domains.Input) string {
+	var b strings.Builder
+	b.WriteString(verb(n) + " ")
 	e := in.Evaluator(context.Background())
 	for _, phrase := range n.Means {
 		if b.WriteString(phrase.Text); phrase.Value == nil {
@@ -148,9 +158,6 @@ func statement(n *domains.Norm, in *domains.Input) string {
 		default:
 			b.WriteString(t.Show(v))
 		}
-	}
-	if n.Source != "" {
-		b.WriteString(" (source: " + n.Source + ")")
 	}
 	return b.String()
 }

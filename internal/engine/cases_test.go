@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"path/filepath"
@@ -10,6 +11,8 @@ import (
 
 	"codeberg.org/TauCeti/mangle-go/ast"
 	"codeberg.org/TauCeti/mangle-go/interpreter"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deontic/deontic/internal/cases"
 	"github.com/deontic/deontic/internal/domains"
@@ -90,6 +93,11 @@ func checkCase(t *testing.T, e *engine.Engine, runs *[2]cases.Rehearsal, c cases
 		report, request.Past = v.Report(), v.Assumed()
 		for _, difference := range want.Compare(report) {
 			t.Errorf("%s, on %s: %s\n%q", want.Name, name, difference, report.Chain)
+		}
+		for _, report.DecisionID = range []string{"D1", ""} {
+			if want, _ := json.Marshal(report, jsontext.AllowInvalidUTF8(true)); !bytes.Equal(report.AppendJSON(nil), want) {
+				t.Errorf("a report is written as %s, want %s", report.AppendJSON(nil), want)
+			}
 		}
 		if len(v.Proof(t.Context()).Because) == 0 {
 			t.Errorf("%s, on %s: the proof is empty", want.Name, name)

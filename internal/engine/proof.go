@@ -127,18 +127,17 @@ func (p *prover) norm(parent *Proof, n *domains.Norm, status string) {
 		target := p.add(node, "%s is %s", p.Action.Name, n.Target.Name)
 		target.Value, target.Source = "true", p.Action.At.Place()
 	}
-	for _, part := range conjuncts(n.Cond) {
+	for _, part := range appendConjuncts(nil, n.Cond) {
 		p.cond(node, part)
 	}
 }
 
-func conjuncts(c *domains.Cond) []*domains.Cond {
+func appendConjuncts(parts []*domains.Cond, c *domains.Cond) []*domains.Cond {
 	if c.Op != domains.And {
-		return []*domains.Cond{c}
+		return append(parts, c)
 	}
-	var parts []*domains.Cond
 	for _, arg := range c.Args {
-		parts = append(parts, conjuncts(arg)...)
+		parts = appendConjuncts(parts, arg)
 	}
 	return parts
 }
@@ -217,7 +216,7 @@ func stated(t *domains.Term, v values.Value) string {
 
 // firstFalse returns the first conjunct of a false condition that is false.
 func firstFalse(e *domains.Evaluator, c *domains.Cond) *domains.Cond {
-	parts := conjuncts(c)
+	parts := appendConjuncts(nil, c)
 	return parts[slices.IndexFunc(parts, func(part *domains.Cond) bool { return e.Eval(part) == domains.False })]
 }
 
@@ -227,27 +226,38 @@ func closest(e *domains.Evaluator, most int) []*domains.Norm {
 		norm           *domains.Norm
 		failed, passed int
 	}
-	var misses []miss
-	for _, n := range e.Action.AllNorms() {
-		if n.Mode == syntax.MustNot {
-			continue
+	nearer := func(a, b miss) int {
+		if a.failed != b.failed || a.passed != b.passed {
+			return cmp.Or(a.failed-b.failed, b.passed-a.passed)
 		}
-		m := miss{norm: n}
-		if !n.Covers(e.Agent) {
-			m.failed = 3 // an agent can change its arguments, but not who it is
-		}
-		for _, part := range conjuncts(n.Cond) {
-			if e.Eval(part) == domains.False {
-				m.failed += 2
-			} else {
-				m.passed++
-			}
-		}
-		misses = append(misses, m)
+		return domains.ByID(a.norm, b.norm)
 	}
-	slices.SortStableFunc(misses, func(a, b miss) int { return cmp.Or(a.failed-b.failed, b.passed-a.passed) })
+	best, parts := make([]miss, 0, 4), make([]*domains.Cond, 0, 8)
+	for _, t := range e.Action.Above {
+		for _, n := range t.Norms {
+			if n.Mode == syntax.MustNot {
+				continue
+			}
+			m := miss{norm: n}
+			if !n.Covers(e.Agent) {
+				m.failed = 3 // an agent can change its arguments, but not who it is
+			}
+			if len(best) == most && m.failed > best[most-1].failed {
+				continue
+			}
+			for _, part := range appendConjuncts(parts, n.Cond) {
+				if e.Eval(part) == domains.False {
+					m.failed += 2
+				} else {
+					m.passed++
+				}
+			}
+			at, _ := slices.BinarySearchFunc(best, m, nearer)
+			best = slices.Insert(best, at, m)[:min(len(best)+1, most)]
+		}
+	}
 	var norms []*domains.Norm
-	for _, m := range misses[:min(len(misses), most)] {
+	for _, m := range best {
 		norms = append(norms, m.norm)
 	}
 	return norms

@@ -126,7 +126,7 @@ func closeObject(b []byte) []byte { return append(b[:len(b)-1], '}') }
 // Digest returns the SHA-256 of data, in hex.
 func Digest(data []byte) string {
 	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
+	return string(hex.AppendEncode(make([]byte, 0, 2*len(sum)), sum[:]))
 }
 
 // AppendCanonical appends j as canonical JSON, which is fixed for good: keys sorted

@@ -145,15 +145,9 @@ func (s *Server) readBody(x *exchange) ([]byte, error) {
 	if x.r.ContentLength > engine.MaxRequestBytes {
 		return nil, tooLarge
 	}
-	in := http.MaxBytesReader(x.w, x.r.Body, engine.MaxRequestBytes)
-	body := bytes.NewBuffer(make([]byte, 0, min(max(x.r.ContentLength, 0), 4<<10)+bytes.MinRead))
-	_, err := body.ReadFrom(io.LimitReader(in, largeBody))
-	if err == nil && body.Len() == largeBody {
-		_, err = body.ReadFrom(heldReader{in, &s.clients, x.client})
-	}
-	data := body.Bytes()
+	data, err := s.readBytes(x)
 	if err == nil && !bytes.HasPrefix(data, []byte("{")) { // a byte order mark, perhaps
-		data, err = io.ReadAll(syntax.Decode(body))
+		data, err = io.ReadAll(syntax.Decode(bytes.NewReader(data)))
 	}
 	switch _, cut := errors.AsType[*http.MaxBytesError](err); {
 	case cut, len(data) > engine.MaxRequestBytes:
@@ -166,6 +160,22 @@ func (s *Server) readBody(x *exchange) ([]byte, error) {
 		return nil, invalid("its body could not be read: %w", err)
 	}
 	return data, nil
+}
+
+// readBytes takes the length that a client announces on trust only if it is small.
+func (s *Server) readBytes(x *exchange) ([]byte, error) {
+	if length := x.r.ContentLength; 0 < length && length <= 4<<10 {
+		data := make([]byte, length)
+		_, err := io.ReadFull(x.r.Body, data)
+		return data, err
+	}
+	var body bytes.Buffer
+	in := http.MaxBytesReader(x.w, x.r.Body, engine.MaxRequestBytes)
+	_, err := body.ReadFrom(io.LimitReader(in, largeBody))
+	if err == nil && body.Len() == largeBody {
+		_, err = body.ReadFrom(heldReader{in, &s.clients, x.client})
+	}
+	return body.Bytes(), err
 }
 
 // An object is a JSON object in a body. It keeps the first fault that reading it finds.
@@ -259,9 +269,11 @@ type document struct {
 
 const jsonType = "application/json"
 
+var noSniff, noStore = []string{"nosniff"}, []string{"no-store"}
+
 func (x *exchange) write(body any) {
 	header := x.w.Header()
-	header["X-Content-Type-Options"], header["Cache-Control"] = []string{"nosniff"}, []string{"no-store"}
+	header["X-Content-Type-Options"], header["Cache-Control"] = noSniff, noStore
 	if id := x.r.Header["X-Request-Id"]; id != nil {
 		header["X-Request-Id"] = id
 	}

@@ -18,14 +18,16 @@ type failure struct {
 	Error string `json:"error,omitempty"`
 }
 
+type auditorAnswer struct {
+	gate.AuditorView
+	failure
+}
+
 // verdict returns r in the view that the request asked for and may have.
 func (x *exchange) verdict(r *gate.Result, why failure, proof bool) any {
 	switch x.view {
 	case gate.Auditor:
-		return struct {
-			gate.AuditorView
-			failure
-		}{r.AuditorView(x.ctx, proof && x.query.Has("explain")), why}
+		return auditorAnswer{r.AuditorView(x.ctx, proof && x.query.Has("explain")), why}
 	case gate.Model:
 		return struct {
 			gate.ModelView

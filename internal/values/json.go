@@ -51,6 +51,9 @@ func StringJSON(s string) JSON { return JSON{Shape: JSONString, Text: s} }
 // BoolJSON returns true or false as JSON.
 func BoolJSON(b bool) JSON { return JSON{Shape: JSONBool, Text: strconv.FormatBool(b)} }
 
+// IntJSON returns the JSON number n.
+func IntJSON(n int64) JSON { return JSON{Shape: JSONNumber, Text: strconv.FormatInt(n, 10)} }
+
 // Named returns j as the member key of an object.
 func (j JSON) Named(key string) JSON {
 	j.Key = key
@@ -182,8 +185,12 @@ func (j JSON) appendTo(b []byte) []byte {
 
 // AppendQuoted appends s as a JSON string.
 func AppendQuoted(b []byte, s string) []byte {
-	b, _ = jsontext.AppendQuote(b, s) // it fails only on bad UTF-8, which it replaces
-	return b
+	if needsNoEscape(s) {
+		return append(append(append(b, '"'), s...), '"')
+	}
+	// The library would take b to the heap. It fails only on bad UTF-8, which it replaces.
+	quoted, _ := jsontext.AppendQuote(make([]byte, 0, len(s)+len(s)/8+8), s)
+	return append(b, quoted...)
 }
 
 // AppendStrings appends every string value in j, at any depth.
@@ -221,7 +228,11 @@ func Printable(s string) string {
 		}
 		return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == utf8.RuneError
 	}
-	if !strings.ContainsFunc(s, unsafe) {
+	plain := 0
+	for plain < len(s) && ' ' <= s[plain] && s[plain] <= '~' {
+		plain++
+	}
+	if !strings.ContainsFunc(s[plain:], unsafe) {
 		return s
 	}
 	var b strings.Builder

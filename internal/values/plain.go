@@ -59,5 +59,20 @@ func isPlainPath(text string) bool {
 // Taking 1 from each byte sets the high bit of one that is 0, and a dot is a slash without its lowest bit.
 func pathFaults(before, next uint64) uint64 {
 	const slashes = '/' * ones
-	return next | (next - ones) | ((before ^ slashes | (next | ones) ^ slashes) - ones)
+	return next | (next - ones) | (((before ^ slashes) | ((next | ones) ^ slashes)) - ones)
+}
+
+// needsNoEscape reports whether text is ASCII that JSON takes as it is.
+func needsNoEscape(text string) bool {
+	var faults uint64
+	for ; len(text) >= 8; text = text[8:] {
+		w := word(text, 0)
+		faults |= w | (w - ' '*ones) | ((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones)
+	}
+	for _, c := range []byte(text) {
+		if c < ' ' || c >= utf8.RuneSelf || c == '"' || c == '\\' {
+			return false
+		}
+	}
+	return faults&highs == 0
 }

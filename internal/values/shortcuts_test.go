@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 func scramble(r *rand.Rand, most int, pieces ...string) string {
@@ -84,5 +86,16 @@ func TestReadTextAgreesWithTheLibraries(t *testing.T) {
 	}
 	if plain < 1000 {
 		t.Errorf("only %d paths were plain", plain)
+	}
+}
+
+func TestEveryByteIsQuotedAsByTheLibrary(t *testing.T) {
+	for c := range 256 {
+		for at := range 19 {
+			text := strings.Repeat("a", at) + string([]byte{byte(c)}) + strings.Repeat(" ", 18-at)
+			if want, _ := jsontext.AppendQuote(nil, text); string(AppendQuoted(nil, text)) != string(want) {
+				t.Fatalf("%q is quoted as %s", text, AppendQuoted(nil, text))
+			}
+		}
 	}
 }
