@@ -14,6 +14,7 @@ import (
 	"github.com/deontic/deontic/internal/gate"
 	"github.com/deontic/deontic/internal/hooks"
 	"github.com/deontic/deontic/internal/remote"
+	"github.com/deontic/deontic/internal/stack"
 	"github.com/deontic/deontic/internal/values"
 )
 
@@ -25,6 +26,7 @@ func (s *hookSettings) answer(ctx context.Context, a *app, host *hooks.Host) rep
 	last := run.failed(fmt.Errorf("the hook got no input within %s: %w", s.deadline, context.DeadlineExceeded))
 	go func() {
 		defer close(run.answers)
+		stack.Grow()
 		defer func() {
 			if cause := recover(); cause != nil {
 				run.answers <- run.failed(fmt.Errorf("the hook failed: %v", cause))
@@ -83,20 +85,24 @@ func (r *hookRun) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var here local
+	if r.server == "" {
+		here = r.startHere(ctx, names)
+	}
 	var call hooks.Call
 	if !event.After {
 		call = site.Translate(event)
 	}
 	if !event.After && len(call.Requests) == 0 {
 		if r.server == "" { // rules that do not load block every call alike
-			_, err = engine.Load(names...)
+			_, err = here.rules()
 		}
 		if err == nil {
 			r.answers <- reply{}
 		}
 		return err
 	}
-	j, err := r.openJudge(ctx, names)
+	j, err := r.openJudge(here)
 	if err != nil {
 		return err
 	}
@@ -127,29 +133,46 @@ type judge struct {
 	close  func()
 }
 
-// openHere loads the rules while it opens the store, since each takes about as long.
-func (r *hookRun) openHere(ctx context.Context, names []string) (judge, error) {
-	var e *engine.Engine
-	var loadErr error
-	var loading sync.WaitGroup
-	loading.Go(func() { e, loadErr = engine.Load(names...) }) // a panic here ends the process with 2, too
+// A local judge's parts are made side by side while the call is translated. Each function waits for its own.
+type local struct {
+	rules func() (*engine.Engine, error)
+	empty func() (*gate.Gate, error) // it has no rules yet
+}
+
+func (r *hookRun) startHere(ctx context.Context, names []string) local {
 	r.gate.OneShot, r.gate.Timeout = true, r.deadline
-	empty, err := r.app.openGate(ctx, r.gate, nil)
-	if loading.Wait(); err != nil {
+	return local{
+		empty: begin(func() (*gate.Gate, error) { return r.app.openGate(ctx, r.gate, nil) }),
+		rules: begin(func() (*engine.Engine, error) { stack.Grow(); return engine.Load(names...) }),
+	}
+}
+
+// begin starts work whose result may never be asked for. A panic in it ends the process with 2, which blocks too.
+func begin[T any](work func() (T, error)) (wait func() (T, error)) {
+	wait = sync.OnceValues(work)
+	go func() { _, _ = wait() }()
+	return wait
+}
+
+func (r *hookRun) openHere(here local) (judge, error) {
+	empty, err := here.empty()
+	if err != nil {
 		return judge{}, err
-	} else if loadErr != nil {
-		return judge{}, errors.Join(loadErr, empty.Close())
+	}
+	e, err := here.rules()
+	if err != nil {
+		return judge{}, errors.Join(err, empty.Close())
 	}
 	g := gate.New(empty.Store(), e, r.gate.Options)
 	return judge{func(ctx context.Context, c gate.Call) (gate.ModelView, bool, error) {
 		result := g.Check(ctx, c)
 		return result.ModelView(), result.Stopped, result.Err
-	}, g.Report, func() { _ = g.Close() }}, nil // the answer is durable by then, and upkeep that fails is left to the next hook
+	}, g.Report, func() { _ = g.Leave() }}, nil // the answer is durable by then, and upkeep that fails is left to the next hook
 }
 
-func (r *hookRun) openJudge(ctx context.Context, names []string) (judge, error) {
+func (r *hookRun) openJudge(here local) (judge, error) {
 	if r.server == "" {
-		return r.openHere(ctx, names)
+		return r.openHere(here)
 	}
 	token := os.Getenv("DEONTIC_TOKEN")
 	if r.tokenFile != "" {

@@ -302,3 +302,41 @@ func BenchmarkHook(b *testing.B) {
 	b.ReportMetric(median(hook)/median(empty), "hook/empty")
 	b.ReportMetric(0, "ns/op")
 }
+
+func TestHooksLeaveAShortJournalAndNoErasedValue(t *testing.T) {
+	const secret = "PPTRMVKMZS3QJCGZ3HBX2GC5UK"
+	s, left := newScratch(t), 0
+	state := filepath.Join(s.root, "state")
+	s.env = append(s.env, "DEONTIC_STATE="+state)
+	hook := func(event string, flags ...string) {
+		if passed, told := s.passes(s.command("deontic", append([]string{"hook", "claude-code"}, flags...)...), event); !passed {
+			t.Fatal(told)
+		}
+	}
+	event := s.event("claude-code", "Bash", object{"command": "git commit -m deontic_aaaaaaaaaaaa_" + secret})
+	for range 30 {
+		hook(event)
+		if info, err := os.Stat(filepath.Join(state, "deontic.db-wal")); err == nil && info.Size() > 256<<10 {
+			t.Fatalf("the journal has %d bytes", info.Size())
+		} else if err == nil {
+			left++
+		}
+	}
+	if left < 15 {
+		t.Errorf("only %d of 30 hooks left the journal", left)
+	}
+	holdsSecret := func() bool {
+		files, _ := filepath.Glob(filepath.Join(state, "*.*"))
+		return slices.ContainsFunc(files, func(file string) bool {
+			data, err := os.ReadFile(file)
+			s.must(err)
+			return strings.Contains(string(data), secret)
+		})
+	}
+	held := holdsSecret()
+	hook(event, "--session-idle", "1ms")
+	hook(strings.Replace(s.event("claude-code", "Bash", object{"command": "ls"}), `"s"`, `"other"`, 1)) // it finds the first session expired
+	if !held || holdsSecret() {
+		t.Errorf("the state held the secret: %t while its session was open, and %t afterwards", held, holdsSecret())
+	}
+}

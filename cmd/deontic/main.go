@@ -53,7 +53,6 @@ func run(args []string) int {
 
 Exit status: 0 permitted, passed or proved; 1 forbidden, failed or refuted;
 2 undecidable or unknown; 3 bad usage or a domain that does not load.`,
-		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -66,6 +65,31 @@ Exit status: 0 permitted, passed or proved; 1 forbidden, failed or refuted;
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	a.strictHelp(root)
+	if len(args) > 0 && args[0] == "hook" { // it runs for every tool call, and should not pay for the others' flags
+		root.AddCommand(a.hookCommand())
+	} else {
+		a.addCommands(root)
+	}
+	a.offerValues(root, args)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(context.Background())
+	if a.blockFaultyHook(cmd, args, err) {
+		return a.status
+	} else if err != nil {
+		a.json = a.json || slices.Contains(args, "--json") // parsing stops at a bad flag
+		a.report(err)
+	}
+	if flushErr := a.out.Flush(); flushErr != nil && err == nil {
+		fmt.Fprintln(a.stderr, "deontic:", flushErr)
+		return exitUsage
+	} else if err != nil {
+		return exitUsage
+	}
+	return a.status
+}
+
+func (a *app) addCommands(root *cobra.Command) {
+	root.Version = version()
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
@@ -83,22 +107,6 @@ Exit status: 0 permitted, passed or proved; 1 forbidden, failed or refuted;
 	}
 	root.AddCommand(a.versionCommand())
 	strictCompletion(root)
-	a.offerValues(root, args)
-	root.SetArgs(args)
-	cmd, err := root.ExecuteContextC(context.Background())
-	if a.blockFaultyHook(cmd, args, err) {
-		return a.status
-	} else if err != nil {
-		a.json = a.json || slices.Contains(args, "--json") // parsing stops at a bad flag
-		a.report(err)
-	}
-	if flushErr := a.out.Flush(); flushErr != nil && err == nil {
-		fmt.Fprintln(a.stderr, "deontic:", flushErr)
-		return exitUsage
-	} else if err != nil {
-		return exitUsage
-	}
-	return a.status
 }
 
 // strictHelp keeps help from passing for success where it was not all that was

@@ -138,11 +138,8 @@ func (k check) run(ctx context.Context) (_ *Result, err error) {
 		return answer(ctx, g.under(k.rules), k.inTransaction)
 	}
 	// Nothing stored bears on this verdict, so it is reached without holding up other writers.
-	if deadline, ok := ctx.Deadline(); !ok || time.Until(deadline) > g.options.Timeout {
-		var cancel func()
-		ctx, cancel = context.WithTimeout(ctx, g.options.Timeout)
-		defer cancel()
-	}
+	ctx, cancel := within(ctx, g.options.Timeout)
+	defer cancel()
 	d, err := k.decide(ctx, nil, nil)
 	if err != nil {
 		return nil, err

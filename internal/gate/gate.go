@@ -113,9 +113,6 @@ func New(s *store.Store, e *engine.Engine, o Options) *Gate {
 	g.close = sync.OnceValue(func() error {
 		stop()
 		background.Wait()
-		if o.OneShot && e != nil {
-			return errors.Join(g.finish(), s.Leave())
-		}
 		return errors.Join(g.finish(), s.Close())
 	})
 	return g
@@ -123,6 +120,9 @@ func New(s *store.Store, e *engine.Engine, o Options) *Gate {
 
 // Close signs the head of the log, and closes the store.
 func (g *Gate) Close() error { return g.close() }
+
+// Leave is Close for a OneShot gate whose process is about to end. It may leave the store open.
+func (g *Gate) Leave() error { return errors.Join(g.finish(), g.store.Leave()) }
 
 // Store returns the gate's store, from which the log is read.
 func (g *Gate) Store() *store.Store { return g.store }
@@ -160,8 +160,8 @@ func hasDeadlines(e *engine.Engine) bool {
 	})
 }
 
-// Record adds a front end's own entry to the log, with its secrets redacted.
-func (g *Gate) Record(ctx context.Context, actor, action, target, runID string, payload ...values.JSON) error {
+// record adds an entry to the log, with its secrets redacted.
+func (g *Gate) record(ctx context.Context, actor, action, target, runID string, payload ...values.JSON) error {
 	if g.options.AuditOff {
 		return nil
 	}
@@ -187,7 +187,7 @@ type txn struct {
 
 // in runs work in a transaction. If that meets a session that is behind its rules, it runs again once the session has caught up.
 func (g *Gate) in(ctx context.Context, timeout time.Duration, readOnly bool, work func(*txn) error) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := within(ctx, timeout)
 	defer cancel()
 	var staged []string
 	for {
@@ -200,6 +200,14 @@ func (g *Gate) in(ctx context.Context, timeout time.Duration, readOnly bool, wor
 		}
 		staged = append(staged, session.id)
 	}
+}
+
+// within is context.WithTimeout, at no cost if ctx will be done before then anyway.
+func within(ctx context.Context, timeout time.Duration) (context.Context, func()) {
+	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= timeout {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, timeout)
 }
 
 func (g *Gate) transact(ctx context.Context, readOnly bool, work func(*txn) error) error {

@@ -50,7 +50,7 @@ func (g *Gate) Plan(ctx context.Context, steps []*engine.Request, by *Token) *Pl
 				actor = by.Operator().Name
 			}
 		}
-		err = g.Record(ctx, actor, actionPlan, steps[0].ActionType, usable(steps[0].SessionID()), payload...)
+		err = g.record(ctx, actor, actionPlan, steps[0].ActionType, usable(steps[0].SessionID()), payload...)
 	}
 	if err != nil {
 		p = &Plan{}

@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/deontic/deontic/internal/store"
 )
 
 const countedUse = "action use(amount: int) code Use { norm use: staff may use\n" +
@@ -50,17 +48,6 @@ func BenchmarkLongSession(b *testing.B) {
 	}
 	b.ReportMetric(float64(spent[0].Microseconds())/float64(50*b.N), "µs/early-check")
 	b.ReportMetric(float64(spent[1])/float64(spent[0]), "late/early")
-}
-
-// BenchmarkOneShot gives what a hook pays for its state: open, check and close.
-func BenchmarkOneShot(b *testing.B) {
-	dir, e := b.TempDir(), office("")
-	for b.Loop() {
-		g := New(must(store.Open(b.Context(), dir)), e, Options{OneShot: true, Keys: KeysIn(dir)})
-		if r := g.Check(b.Context(), call("s tick")); !r.Permitted() || g.Close() != nil {
-			b.Fatal(r.Err)
-		}
-	}
 }
 
 // BenchmarkGroupCommit gives the cost of a durable verdict, for one caller and for many.

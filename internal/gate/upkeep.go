@@ -109,7 +109,7 @@ func (g *Gate) warnIfNotSigning() {
 	}
 }
 
-// Checkpoint signs the head of the log, unless the present key already has. An export starts with it.
+// Checkpoint signs the head of the log, unless the present key already has.
 func (g *Gate) Checkpoint(ctx context.Context) error {
 	err := g.update(ctx, func(t *txn) error {
 		head, last := t.Head(), t.LastCheckpoint()

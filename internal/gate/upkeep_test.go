@@ -2,14 +2,9 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -118,30 +113,4 @@ func TestConcurrentRulesDoNotUndoEachOtherForEver(t *testing.T) {
 	}
 	all.Wait()
 	same(t, len(b.log(ledger.Violation)), 1)
-}
-
-func TestOneShotProcessesLeaveAShortJournalAndNoErasedValue(t *testing.T) {
-	b, e := &bench{t: t, dir: t.TempDir(), elapsed: new(atomic.Int64)}, office("")
-	journal, left := filepath.Join(b.dir, store.DatabaseFile+"-wal"), 0
-	for i := range 30 {
-		g := b.another(e, Options{OneShot: true})
-		g.expect("PERMITTED", call(`s post {"text": "deontic_aaaaaaaaaaaa_PPTRMVKMZS3QJCGZ3HBX2GC5UK"}`))
-		same(t, must(g.Session(t.Context(), "s", 0)).Events, int64(i+1))
-		isError(t, g.Close(), nil)
-		if info, err := os.Stat(journal); err == nil && info.Size() > 256<<10 {
-			t.Fatalf("the journal has %d bytes", info.Size())
-		} else if err == nil {
-			left++
-		}
-	}
-	if left < 15 {
-		t.Errorf("only %d of 30 processes left the journal", left)
-	}
-	holdsSecret := func() bool {
-		return slices.ContainsFunc(must(filepath.Glob(b.dir+"/*.*")), func(file string) bool { return strings.Contains(string(must(os.ReadFile(file))), "PPTRMVKMZS") })
-	}
-	same(t, holdsSecret(), true)
-	g := b.another(e, Options{OneShot: true})
-	isError(t, errors.Join(g.End(t.Context(), "s", root), g.Close()), nil)
-	same(t, holdsSecret(), false)
 }

@@ -173,7 +173,7 @@ func (t *Tx) HasApprovalsBefore(before time.Time) bool {
 
 // DropApprovals deletes the approvals that expired before a time, with their raw values.
 func (t *Tx) DropApprovals(before time.Time) {
-	t.store.erased = true
+	t.store.erased.Store(true)
 	t.exec(`DELETE FROM approvals WHERE expires < $1`, micros(before))
 }
 

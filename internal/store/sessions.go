@@ -78,7 +78,8 @@ func (t *Tx) PutSession(s *Session) {
 func (t *Tx) CloseSession(s *Session, state SessionState, now time.Time) {
 	s.State, s.Due, s.Expires = state, time.Time{}, time.Time{}
 	t.PutSession(s)
-	t.known, t.store.erased = knownRows{}, true
+	t.known = knownRows{}
+	t.store.erased.Store(true)
 	t.exec(`DELETE FROM session_rows WHERE session = $1`, s.number)
 	t.exec(`UPDATE approvals SET subject = $1, expires = CASE WHEN expires < $2 THEN expires ELSE $2 END WHERE session = $3`,
 		[]byte("null"), micros(now), s.ID)

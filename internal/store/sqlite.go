@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
@@ -38,9 +39,10 @@ func openSQLite(ctx context.Context, dir string) (*Store, error) {
 		return nil, err
 	}
 	file := filepath.Join(dir, DatabaseFile)
-	source := func(query url.Values) string {
-		return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(file), "/"), RawQuery: query.Encode()}).String()
-	}
+	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(file), "/"), RawQuery: url.Values{
+		"mode":    {"rw"},
+		"_pragma": {"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "temp_store(MEMORY)", "secure_delete(ON)"},
+	}.Encode()}
 	_, _ = sqlite.Fdatasync(true) // as durable, without the file's times; not every system has it
 	created := false
 	return open(ctx, dialect{
@@ -49,13 +51,9 @@ func openSQLite(ctx context.Context, dir string) (*Store, error) {
 		},
 		appendOnly: sqliteAppendOnly,
 		hasSchema:  `SELECT count(*) FROM sqlite_schema WHERE name = 'deontic_schema'`,
-		connect: func(writes bool) (conn, error) {
-			return connectSQLite(writes, source(url.Values{
-				"mode":    {"rw"},
-				"_pragma": {"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "temp_store(MEMORY)", "secure_delete(ON)"},
-			}))
-		},
-		linger: func() func() { return keepJournal(file+"-wal", source(url.Values{"mode": {"ro"}})) },
+		connect:    func(writes bool) (conn, error) { return connectSQLite(writes, source.String()) },
+		// The last connection to close copies the journal into the database, with two more syncs, and deletes it.
+		untidy: func() bool { info, err := os.Stat(file + "-wal"); return err == nil && info.Size() < maxLeftJournal },
 		queue: func() (func(), error) {
 			leave, err := takeTurn(dir)
 			if err != nil || created {
@@ -72,18 +70,6 @@ func openSQLite(ctx context.Context, dir string) (*Store, error) {
 
 // The next process must read a journal that is left to it, so only a short one is.
 const maxLeftJournal = 256 << 10
-
-// keepJournal spares the last connection its work at closing: to copy the journal into the database,
-// with two more syncs, and to delete it. It makes a read-only connection the last, which cannot.
-func keepJournal(journal, readOnly string) (done func()) {
-	if info, err := os.Stat(journal); err == nil && info.Size() < maxLeftJournal {
-		if c, err := connectSQLite(false, readOnly); err == nil {
-			_ = c.exec("PRAGMA user_version") // any reading takes the lock; without it, closing is only slower
-			return c.close
-		}
-	}
-	return func() {}
-}
 
 // A sqliteConn runs its statements without the caller's context, because interrupting one would roll back the jobs of others too.
 type sqliteConn struct {
@@ -114,11 +100,24 @@ func (c *sqliteConn) begin(context.Context) error {
 
 func (c *sqliteConn) prepare(query string) (stmt *sql.Stmt, err error) {
 	if stmt = c.prepared[query]; stmt == nil {
-		if stmt, err = c.sql.PrepareContext(context.Background(), query); err == nil {
+		if stmt, err = c.sql.PrepareContext(context.Background(), unnumbered(query)); err == nil {
 			c.prepared[query] = stmt
 		}
 	}
 	return stmt, err
+}
+
+// unnumbered writes arguments as ? where their order says as much, which spares the driver a look-up of each by its name.
+func unnumbered(query string) string {
+	parts := strings.Split(query, "$")
+	for n := 1; n < len(parts); n++ {
+		rest := strings.TrimLeft(parts[n], "0123456789")
+		if parts[n] != strconv.Itoa(n)+rest {
+			return query
+		}
+		parts[n] = rest
+	}
+	return strings.Join(parts, "?")
 }
 
 func (c *sqliteConn) exec(query string, args ...any) error {

@@ -9,31 +9,40 @@
 //
 // Most jobs only add entries and a decision. Those wait in memory for the group's
 // commit, so that such a job needs no savepoint, and no word with the database.
+//
+// Callers that are answered together come back together. If they all fell into one group,
+// they would wait for the writer and then the writer for them, with a core idle each time.
+// So a group takes at most half of the callers in sight, and the halves work in turns.
 package store
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/deontic/deontic/internal/ledger"
+	"github.com/deontic/deontic/internal/stack"
 )
 
 const (
 	// A group takes no more jobs after this long, so that other processes get their turn.
 	groupTime = 10 * time.Millisecond
+	// A group of this many is not worth splitting, since each half costs a sync.
+	smallGroup = 8
 	// A caller whose work is being committed waits this long past its deadline, to learn the truth.
 	commitGrace = time.Second
+	// A caller whose job is in the queue sleeps until its answer. Any more wait for room.
+	maxQueue = 1024
 	// Each reader has a connection, besides the writer's.
 	maxReaders = 8
 )
 
 var (
-	// ErrClosed is the error of a store after Close.
-	ErrClosed = errors.New("the store is closed")
+	errClosed = errors.New("the store is closed")
 	// ErrNotFound is the error of a look-up that finds nothing.
 	ErrNotFound = errors.New("not found")
 )
@@ -54,8 +63,8 @@ type dialect struct {
 	queue func() (leave func(), err error)
 	// blame, if set, may replace the error of a caller who has given up on the writer with its cause.
 	blame func(error) error
-	// linger, if set, is called before Leave closes the connections, and its result after.
-	linger func() (done func())
+	// untidy, if set, reports whether the next process would lose little if this one ended without closing.
+	untidy func() bool
 }
 
 // A conn is a connection with its prepared statements.
@@ -79,7 +88,7 @@ type Store struct {
 	closing chan struct{}
 	stopped chan struct{}
 	close   func() error
-	leaving atomic.Bool
+	erased  atomic.Bool // raw values have been deleted
 
 	readers chan struct{} // one for each View in hand
 	mu      sync.Mutex
@@ -88,7 +97,7 @@ type Store struct {
 	// Only the writing goroutine uses these.
 	writer   conn // nil after a failure
 	migrated bool // the schema's table is known to be there
-	erased   bool // raw values have been deleted
+	answered int  // the jobs in the last group
 }
 
 // A tail is the head of the log, and the rows that wait for the commit.
@@ -109,9 +118,10 @@ type job struct {
 
 // open brings the schema up to date.
 func open(ctx context.Context, d dialect) (*Store, error) {
-	s := &Store{dialect: d, jobs: make(chan *job), closing: make(chan struct{}), stopped: make(chan struct{}), readers: make(chan struct{}, maxReaders)}
+	s := &Store{dialect: d, jobs: make(chan *job, maxQueue), closing: make(chan struct{}), stopped: make(chan struct{}), readers: make(chan struct{}, maxReaders)}
 	s.close = sync.OnceValue(func() error {
 		close(s.closing)
+		s.refuseQueue()
 		select {
 		case <-s.stopped:
 			return nil
@@ -131,9 +141,11 @@ func open(ctx context.Context, d dialect) (*Store, error) {
 // Close lets the group in hand finish, and closes the database.
 func (s *Store) Close() error { return s.close() }
 
-// Leave is Close for a process that lived for one call. It leaves the tidying that can wait to a later one.
+// Leave is Close for a process that is about to end. If the tidying can wait for a later one, it does nothing.
 func (s *Store) Leave() error {
-	s.leaving.Store(true)
+	if s.dialect.untidy != nil && !s.erased.Load() && s.dialect.untidy() {
+		return nil
+	}
 	return s.close()
 }
 
@@ -156,12 +168,8 @@ func (s *Store) Update(ctx context.Context, work func(*Tx) error) error {
 
 func (s *Store) submit(ctx context.Context, work func(*Tx) error) error {
 	j := &job{ctx: ctx, work: work, done: make(chan error, 1)}
-	select {
-	case s.jobs <- j:
-	case <-s.closing:
-		return ErrClosed
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := s.enqueue(j); err != nil {
+		return err
 	}
 	select {
 	case err := <-j.done:
@@ -176,6 +184,31 @@ func (s *Store) submit(ctx context.Context, work func(*Tx) error) error {
 		return err
 	case <-time.After(commitGrace):
 		return fmt.Errorf("the database has not confirmed a commit: %w", ctx.Err())
+	}
+}
+
+// enqueue hands a job to the writer, or to whoever answers it because the store is closed.
+func (s *Store) enqueue(j *job) error {
+	select {
+	case s.jobs <- j:
+	default:
+		select {
+		case s.jobs <- j:
+		case <-s.closing:
+			return errClosed
+		case <-j.ctx.Done():
+			return j.ctx.Err()
+		}
+	}
+	if s.isClosing() {
+		s.refuseQueue()
+	}
+	return nil
+}
+
+func (s *Store) refuseQueue() {
+	for j := s.next(); j != nil; j = s.next() {
+		j.done <- errClosed
 	}
 }
 
@@ -229,7 +262,7 @@ func (s *Store) takeReader() (c conn, err error) {
 	if c != nil {
 		return c, nil
 	} else if s.isClosing() {
-		return nil, ErrClosed
+		return nil, errClosed
 	}
 	return s.dialect.connect(false)
 }
@@ -252,9 +285,6 @@ func execNow(c conn, query string) error {
 }
 
 func (s *Store) disconnect() {
-	if s.leaving.Load() && !s.erased && s.dialect.linger != nil {
-		defer s.dialect.linger()()
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range append(s.idle, s.writer) {
@@ -267,10 +297,18 @@ func (s *Store) disconnect() {
 
 func (s *Store) write() {
 	defer close(s.stopped)
+	stack.Grow()
 	for {
 		select {
 		case first := <-s.jobs:
+			if first.ctx.Err() != nil { // its caller has left, and it is not worth a transaction
+				continue
+			}
+			if len(s.jobs) < s.answered {
+				runtime.Gosched() // callers that are ready to run can still share this sync
+			}
 			group, err := s.commitGroup(first)
+			s.answered = len(group)
 			for _, j := range group {
 				j.done <- err
 			}
@@ -294,11 +332,13 @@ func (s *Store) commitGroup(first *job) (group []*job, err error) {
 			s.writer = nil
 		}
 	}()
-	var added tail
+	expected := min(1+len(s.jobs), 64)
+	added := tail{entries: make([]ledger.Entry, 0, expected), decisions: make([]Decision, 0, expected)}
 	if added.head, err = s.begin(first.ctx); err != nil {
 		return []*job{first}, err
 	}
-	for j, start := first, time.Now(); j != nil; j = s.next(start) {
+	room := max(smallGroup, (s.answered+len(s.jobs)+1)/2)
+	for j, start := first, time.Now(); j != nil; j = s.next() {
 		refused, err := s.runJob(j, &added)
 		if err != nil {
 			return append(group, j), err
@@ -306,6 +346,9 @@ func (s *Store) commitGroup(first *job) (group []*job, err error) {
 			j.done <- refused
 		} else {
 			group = append(group, j)
+		}
+		if len(group) >= room || time.Since(start) >= groupTime {
+			break
 		}
 	}
 	if err := s.own(added.insert); err != nil {
@@ -345,16 +388,14 @@ func (added *tail) insert(t *Tx) error {
 	return nil
 }
 
-// next returns a waiting job, or nil if there is none or the group has had its time.
-func (s *Store) next(start time.Time) *job {
-	if time.Since(start) < groupTime {
-		select {
-		case j := <-s.jobs:
-			return j
-		default:
-		}
+// next returns a waiting job, or nil.
+func (s *Store) next() *job {
+	select {
+	case j := <-s.jobs:
+		return j
+	default:
+		return nil
 	}
-	return nil
 }
 
 // runJob returns the job's own failure, and apart from it one that ruins the transaction.

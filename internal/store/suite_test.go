@@ -224,7 +224,7 @@ func testFailures(t *testing.T, d database) {
 	summary, err := ledger.Verify(s.Lines(t.Context()), ledger.Trust{}, nil)
 	same(t, fmt.Sprint(summary.Entries, err), "50 <nil>")
 	same(t, s.Close(), nil)
-	if err := s.Update(t.Context(), nil); !errors.Is(err, ErrClosed) {
+	if err := s.Update(t.Context(), nil); !errors.Is(err, errClosed) {
 		t.Errorf("after Close: %v", err)
 	}
 }
