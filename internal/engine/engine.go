@@ -24,7 +24,7 @@ type Engine struct {
 	Defeats map[*domains.Domain]*conflicts.Defeats
 
 	actions map[string]*action
-	forms   map[string]*form // of the actions that a glance can decide
+	forms   names[form] // of the actions that a glance can decide
 	mangle  bool
 }
 
@@ -51,8 +51,9 @@ func Load(names ...string) (*Engine, error) {
 
 // New resolves the defeats in set and makes its plan.
 func New(set *domains.Set) (*Engine, error) {
-	e := &Engine{Set: set, Defeats: map[*domains.Domain]*conflicts.Defeats{}, actions: map[string]*action{}, forms: map[string]*form{}}
+	e := &Engine{Set: set, Defeats: map[*domains.Domain]*conflicts.Defeats{}, actions: map[string]*action{}}
 	var all syntax.Errors
+	forms := map[string]*form{}
 	for _, d := range set.Domains {
 		defeats, err := conflicts.Resolve(d)
 		if errs := syntax.Errors(nil); errors.As(err, &errs) {
@@ -60,6 +61,7 @@ func New(set *domains.Set) (*Engine, error) {
 		}
 		e.Defeats[d] = defeats
 		planner := planner{defeats, tests{}, map[*domains.Target]*plan{}}
+		subjects := newNames(d.Subject)
 		base := sync.OnceValues(func() (*datalog.Facts, error) { return newHierarchy(d) })
 		for _, t := range d.Targets {
 			if !t.Action {
@@ -75,12 +77,16 @@ func New(set *domains.Set) (*Engine, error) {
 				a.only = a.plans[0]
 			}
 			a.base, a.slice = base, sync.OnceValues(func() (*slice, error) { return newSlice(a, base, nil) })
-			e.actions[t.Name], e.forms[t.Name] = a, newForm(e, a)
+			e.actions[t.Name] = a
+			if f := newForm(e, a, subjects); f != nil {
+				forms[t.Name] = f
+			}
 		}
 	}
 	if err := all.Err(); err != nil {
 		return nil, err
 	}
+	e.forms = newNames(forms)
 	return e, nil
 }
 

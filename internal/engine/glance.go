@@ -49,7 +49,7 @@ func (g *Glance) Reason() conflicts.Reason { return g.row.Reason() }
 // A form is all that a glance reads of an action. With thousands of actions each line of
 // memory is a wait, so it is a copy of what would otherwise be many pointers away.
 type form struct {
-	subjects map[string]*domains.Subject
+	subjects names[domains.Subject]
 	blanks   []blank // the action's fields, and then its context
 	sifts    bool    // one sieve is all that there is to a check
 	sieve    sieve
@@ -67,12 +67,12 @@ type blank struct {
 }
 
 // newForm returns nil if a check of the action needs more than the values of its fields.
-func newForm(e *Engine, a *action) *form {
+func newForm(e *Engine, a *action, subjects names[domains.Subject]) *form {
 	if a.NeedsSession || a.Recalls != nil || len(a.Name) > MaxID || len(a.Fields) > maxPlainCount || len(a.Domain.Context) > maxPlainCount ||
 		slices.ContainsFunc(a.Above, func(t *domains.Target) bool { return t.ReadsStrings }) {
 		return nil
 	}
-	f := &form{subjects: a.Domain.Subject, blanks: make([]blank, 0, len(a.Fields)+len(a.Domain.Context)), action: a, engine: e}
+	f := &form{subjects: subjects, blanks: make([]blank, 0, len(a.Fields)+len(a.Domain.Context)), action: a, engine: e}
 	if f.sifts = a.only != nil; f.sifts {
 		f.sieve = *a.only.sieve
 	}
@@ -96,15 +96,19 @@ func (e *Engine) Glance(ctx context.Context, g *Glance, actionType, agentID stri
 	if e == nil || e.mangle || ctx == nil || agentID == "" || len(agentID) > MaxID {
 		return
 	}
-	f := e.forms[actionType]
+	f := e.forms.find(actionType)
 	if f == nil || len(context) > 0 && !plainContext(context) {
 		return
 	}
-	agent := f.subjects[agentID]
+	agent := f.subjects.find(agentID)
 	if agent == nil && !utf8.ValidString(agentID) {
 		return
 	}
-	defer func() { _ = recover() }() // Check meets it again, and says what it was
+	defer func() {
+		if !g.Decided() {
+			_ = recover() // Check meets it again, and says what it was
+		}
+	}()
 	live, sure, unmet := f.sieve.covering(agent), f.sieve.sure, len(proposition)
 	for i := range f.blanks {
 		b, at := &f.blanks[i], g.count
@@ -114,7 +118,11 @@ func (e *Engine) Glance(ctx context.Context, g *Glance, actionType, agentID stri
 		} else if v, ok := proposition[b.name]; ok {
 			given, unmet = v, unmet-1
 		}
-		if given == nil && !b.field.Required() {
+		if text, ok := given.(string); ok {
+			if !g.takeText(uint8(i), b.typ, text) {
+				return
+			}
+		} else if given == nil && !b.field.Required() {
 			sure &^= b.norms
 			continue
 		} else if !g.take(uint8(i), b.typ, given) {
@@ -123,7 +131,16 @@ func (e *Engine) Glance(ctx context.Context, g *Glance, actionType, agentID stri
 		value := g.all[at:g.count]
 		live &= b.passed(value[0].number)
 		for _, m := range b.meshes {
-			if live&m.norms != 0 && !m.test.passesTokens(b.typ, value) {
+			if live&m.norms == 0 {
+				continue
+			}
+			var passes bool
+			if m.test.text != nil {
+				passes = m.test.text(value[0].text)
+			} else {
+				passes = m.test.passesTokens(b.typ, value)
+			}
+			if !passes {
 				live &^= m.norms
 			}
 		}

@@ -30,11 +30,9 @@ type token struct {
 
 const inNanos = "n"
 
-// take adds a value of type t, and reports whether it was plain and valid.
+// take adds a value of type t that is no string, and reports whether it was plain and valid.
 func (ts *tokens) take(blank uint8, t *values.Type, given any) bool {
 	switch v := given.(type) {
-	case string:
-		return ts.takeText(blank, t, v)
 	case float64:
 		if whole := int64(v); float64(whole) == v && -1e15 < whole && whole < 1e15 {
 			return t.IsNumeric() && ts.add(blank, "", whole)
@@ -60,7 +58,11 @@ func (ts *tokens) take(blank uint8, t *values.Type, given any) bool {
 	case []any:
 		ok := ts.takeList(blank, t, len(v))
 		for i := 0; ok && i < len(v); i++ {
-			ok = ts.take(blank, t.Item, v[i])
+			if text, isText := v[i].(string); isText {
+				ok = ts.takeText(blank, t.Item, text)
+			} else {
+				ok = ts.take(blank, t.Item, v[i])
+			}
 		}
 		return ok
 	}
@@ -104,15 +106,13 @@ func (tk *token) asNumber(t *values.Type) values.Number {
 	return values.Int(tk.number)
 }
 
-// passesTokens is passes for a value of type t that is no time, and that is all of value.
+// passesTokens is passes for a number or a list of type of, which holds no time.
 func (t *test) passesTokens(of *values.Type, value []token) bool {
-	if t.text != nil {
-		return t.text(value[0].text)
-	} else if t.within != nil {
+	if t.within != nil {
 		return t.within.Contains(value[0].asNumber(of))
 	}
 	for i := 1; i < len(value); i++ {
-		if t.item.passesTokens(of.Item, value[i:i+1]) == t.some {
+		if item := t.item; item.text != nil && item.text(value[i].text) == t.some || item.text == nil && item.passesTokens(of.Item, value[i:]) == t.some {
 			return t.some
 		}
 	}
