@@ -64,6 +64,19 @@ func TestGoValuesAreJudgedAsTheirJSON(t *testing.T) {
 	}
 }
 
+// FuzzGoValues tries each kind of test that a check runs while it reads the arguments.
+func FuzzGoValues(f *testing.F) {
+	e, err := deontic.Load("testdata/glance")
+	seeds, readErr := os.ReadFile("testdata/glance/requests.jsonl")
+	if err != nil || readErr != nil {
+		f.Fatal(err, readErr)
+	}
+	for line := range bytes.Lines(seeds) {
+		f.Add(line)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) { sameAsJSON(t, e, decode(data)) })
+}
+
 func TestAFloatIsItsShortestDecimal(t *testing.T) {
 	e, err := deontic.Parse("", `domain D action a(x: number, n?: int) code C { norm p: anyone may a means "{x} {n}" }`)
 	if err != nil {
