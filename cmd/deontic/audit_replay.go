@@ -74,7 +74,7 @@ func (a *app) replay(ctx context.Context, lines logLines, other *engine.Engine) 
 		a.warn("%s not replayed, since the gateway ran without --log-payloads", values.Count(n, "call was", "calls were"))
 	}
 	if a.json {
-		display.WriteJSON(a.out, ledger.Object(countJSON("verdicts", verdicts), countJSON("same", same), countJSON("changed", changed), countJSON("unknown", unknown), countJSON("skipped", skipped)))
+		display.WriteJSON(a.out, ledger.Object(values.IntJSON(verdicts).Named("verdicts"), values.IntJSON(same).Named("same"), values.IntJSON(changed).Named("changed"), values.IntJSON(unknown).Named("unknown"), values.IntJSON(skipped).Named("skipped")))
 		return nil
 	}
 	text := fmt.Sprintf("%s: %d the same", values.Count(verdicts, "verdict", "verdicts"), same)
@@ -85,10 +85,6 @@ func (a *app) replay(ctx context.Context, lines logLines, other *engine.Engine) 
 	}
 	a.out.Line("%s", text)
 	return nil
-}
-
-func countJSON(key string, n int64) values.JSON {
-	return values.JSON{Shape: values.JSONNumber, Key: key, Text: fmt.Sprint(n)}
 }
 
 func (a *app) printFinding(f *evidence.Finding) {

@@ -49,6 +49,15 @@ func Load(names ...string) (*Engine, error) {
 	return New(set)
 }
 
+// Compile is Load for texts that are at hand.
+func Compile(sources ...*syntax.Source) (*Engine, error) {
+	set, err := domains.Compile(sources...)
+	if err != nil {
+		return nil, err
+	}
+	return New(set)
+}
+
 // New resolves the defeats in set and makes its plan.
 func New(set *domains.Set) (*Engine, error) {
 	e := &Engine{Set: set, Defeats: map[*domains.Domain]*conflicts.Defeats{}, actions: map[string]*action{}}

@@ -33,6 +33,9 @@ func newNames[T any](all map[string]*T) names[T] {
 
 // find returns nil for a name that is not there.
 func (n names[T]) find(name string) *T {
+	if n.places == nil {
+		return nil
+	}
 	digest := digestOf(name)
 	for at := n.home(digest); ; at = (at + 1) & (len(n.places) - 1) {
 		if p := &n.places[at]; p.value == nil || p.digest == digest && len(p.name) == len(name) && (len(name) <= 8 || p.name == name) {

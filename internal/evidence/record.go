@@ -37,13 +37,11 @@ func compile(e *ledger.Entry) (*engine.Engine, error) {
 	for _, file := range payload.Member("files").Items {
 		sources = append(sources, syntax.NewSource(file.Member("name").Text, file.Member("text").Text))
 	}
-	set, err := domains.Compile(sources...)
-	if err != nil {
-		return nil, err
-	} else if set.Digest != e.Target {
+	rules, err := engine.Compile(sources...)
+	if err == nil && rules.Set.Digest != e.Target {
 		return nil, errors.New("their text does not give their digest")
 	}
-	return engine.New(set)
+	return rules, err
 }
 
 // A Record is the payload of a verdict's entry.

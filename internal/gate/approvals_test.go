@@ -120,7 +120,7 @@ func TestWhoMayDecide(t *testing.T) {
 		{agentToken.Operator(), ErrDenied},
 	} {
 		ask := call(refund)
-		ask.Requests[0].AgentID, ask.Input = "deputy", intJSON("", int64(i)) // a manager itself
+		ask.Requests[0].AgentID, ask.Input = "deputy", values.IntJSON(int64(i)) // a manager itself
 		isError(t, errorOf(operators.Decide(t.Context(), b.asked(ask), c.by, true, "")), c.want)
 		same(t, b.Check(t.Context(), ask).Permitted(), c.want == nil)
 	}

@@ -235,7 +235,7 @@ func (k check) entries(ctx context.Context, r *Result) (entries []ledger.Entry) 
 	for i, request := range k.Requests {
 		more := append(slices.Clip(more), k.loopMark(i)...)
 		if len(k.Requests) > 1 {
-			more = append(more, ledger.Object(whole, intJSON("index", int64(i)), intJSON("requests", int64(len(k.Requests)))).Named("call"))
+			more = append(more, ledger.Object(whole, values.IntJSON(int64(i)).Named("index"), values.IntJSON(int64(len(k.Requests))).Named("requests")).Named("call"))
 		}
 		r.Verdicts[i].KeepChain() // the answer needs it too
 		entries = append(entries, evidence.VerdictEntry(ctx, k.rules.Engine, r.ID, request, &r.Verdicts[i], more...))
@@ -343,7 +343,7 @@ func (g *Gate) Report(ctx context.Context, o Outcome) error {
 		unproved := values.JSON{Shape: values.JSONArray, Key: "unproved"}
 		for i, event := range d.Events {
 			if event.Unproved || i < len(o.Unproved) && o.Unproved[i] {
-				unproved.Items = append(unproved.Items, intJSON("", int64(i)))
+				unproved.Items = append(unproved.Items, values.IntJSON(int64(i)))
 			} else {
 				events = append(events, event.Number)
 			}

@@ -298,11 +298,7 @@ func (g *Gate) engineFor(ctx context.Context, digest string) (*engine.Engine, er
 	for _, file := range files {
 		sources = append(sources, syntax.NewSource(file.Name, file.Text))
 	}
-	var e *engine.Engine
-	set, err := domains.Compile(sources...)
-	if err == nil {
-		e, err = engine.New(set)
-	}
+	e, err := engine.Compile(sources...)
 	if err != nil {
 		return nil, fmt.Errorf("the stored rules %s do not load: %w", digest, err)
 	}

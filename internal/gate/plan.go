@@ -42,7 +42,7 @@ func (g *Gate) Plan(ctx context.Context, steps []*engine.Request, by *Token) *Pl
 	p, err := answer(ctx, g.view, func(t *txn) (*Plan, error) { return t.plan(rules.Engine, steps) })
 	if err == nil { // one entry, so that an agent that probes the rules shows in the log
 		actor, payload := steps[0].AgentID, []values.JSON{
-			ledger.Text("agent_id", steps[0].AgentID), ledger.Text("rules", rules.Set.Digest), intJSON("steps", int64(len(steps))),
+			ledger.Text("agent_id", steps[0].AgentID), ledger.Text("rules", rules.Set.Digest), values.IntJSON(int64(len(steps))).Named("steps"),
 			ledger.Text("plan_decision", string(p.Decision)), ledger.Text("reason_summary", p.Summary),
 		}
 		if by != nil {

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"encoding/base32"
 	"encoding/binary"
-	"strconv"
 	"time"
 
 	"github.com/deontic/deontic/internal/conflicts"
@@ -90,8 +89,4 @@ func decisionID(at time.Time, random [10]byte) string {
 
 func timeJSON(key string, t time.Time) values.JSON {
 	return ledger.Text(key, t.UTC().Format(ledger.TimeLayout))
-}
-
-func intJSON(key string, n int64) values.JSON {
-	return values.JSON{Shape: values.JSONNumber, Key: key, Text: strconv.FormatInt(n, 10)}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/deontic/deontic/internal/envelope"
@@ -103,7 +102,7 @@ func (g *Gateway) reply(r *refusal, id values.JSON) server.Reply {
 	if id.Shape != values.JSONString && id.Shape != values.JSONNumber {
 		id = values.StringJSON(rand.Text())
 	}
-	fault := []values.JSON{number("code", int64(r.code)), ledger.Text("message", r.message), id.Named("request_id"), instant("timestamp", g.gate.Now())}
+	fault := []values.JSON{values.IntJSON(int64(r.code)).Named("code"), ledger.Text("message", r.message), id.Named("request_id"), instant("timestamp", g.gate.Now())}
 	if r.details != nil {
 		fault = append(fault, ledger.Object(r.details...).Named("details"))
 	}
@@ -115,10 +114,6 @@ func (g *Gateway) reply(r *refusal, id values.JSON) server.Reply {
 func answer(status string, members ...values.JSON) server.Reply {
 	members = append(members, ledger.Text("protocol", envelope.Protocol), ledger.Text("status", status))
 	return server.Reply{Status: http.StatusOK, JSON: append(envelope.Canonical(ledger.Object(members...)), '\n')}
-}
-
-func number(key string, n int64) values.JSON {
-	return values.JSON{Shape: values.JSONNumber, Key: key, Text: strconv.FormatInt(n, 10)}
 }
 
 func instant(key string, t time.Time) values.JSON {

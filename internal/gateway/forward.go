@@ -49,7 +49,7 @@ func (g *Gateway) forward(ctx context.Context, c *call, capability contexts.Capa
 	}
 	fault := upstreamFault(err, id)
 	fault.details = append(fault.details, ledger.Text("decision_id", decision))
-	payload := append(c.facts(c.tool), number("code", int64(fault.code)), ledger.Text("decision_id", decision), ledger.Text("reason", ledger.RedactText(fault.cause.Error())))
+	payload := append(c.facts(c.tool), values.IntJSON(int64(fault.code)).Named("code"), ledger.Text("decision_id", decision), ledger.Text("reason", ledger.RedactText(fault.cause.Error())))
 	fault.cause = errors.Join(fault.cause, unlogged, g.log(ctx, ledger.Verbatim(c.claims.Subject, "ToolCallFailed", c.tool, c.session.ID, ledger.Object(payload...))))
 	return g.reply(fault, id)
 }
@@ -65,7 +65,7 @@ func success(id values.JSON, result []byte, decision string) []byte {
 func upstreamFault(err error, id values.JSON) *refusal {
 	fault := &refusal{code: upstreamDown, message: "the tool's server is not available or gave no sound reply; the call may or may not have run", cause: err}
 	if sent, ok := errors.AsType[*jsonrpc.Error](err); ok {
-		members := []values.JSON{number("code", sent.Code), ledger.Text("message", sent.Message)}
+		members := []values.JSON{values.IntJSON(sent.Code).Named("code"), ledger.Text("message", sent.Message)}
 		if data, err := values.ParseJSON(sent.Data); err == nil {
 			members = append(members, data.Named("data"))
 		}
@@ -215,7 +215,7 @@ func (r *route) speaksMCP(ctx context.Context) bool {
 func (r *route) callPlainly(ctx context.Context, c *call, limit int) (mcp.Reply, error) {
 	id := c.Payload.Member("id")
 	if id.Shape != values.JSONString && id.Shape != values.JSONNumber { // without one it would be a notification
-		id = number("id", 1)
+		id = values.IntJSON(1).Named("id")
 	}
 	body := ledger.Object(ledger.Text("jsonrpc", "2.0"), id, ledger.Text("method", "tools/call"), ledger.Object(ledger.Text("name", c.tool), c.arguments.Named("arguments")).Named("params"))
 	var data []byte

@@ -101,7 +101,7 @@ func (g *Gateway) Close() {
 		r.close()
 	}
 	if n := g.unlogged.Swap(0); n > 0 { // no later entry will count them
-		_ = g.log(context.Background(), ledger.Verbatim("", "EntriesOmitted", "", "", ledger.Object(number("unlogged_before", n)))) // nobody is left to tell
+		_ = g.log(context.Background(), ledger.Verbatim("", "EntriesOmitted", "", "", ledger.Object(values.IntJSON(n).Named("unlogged_before")))) // nobody is left to tell
 	}
 }
 
@@ -167,7 +167,7 @@ func (g *Gateway) logStranger(ctx context.Context, actor, action, target, sessio
 		g.unlogged.Add(1)
 		return nil
 	} else if n := g.unlogged.Swap(0); n > 0 {
-		payload = append(payload, number("unlogged_before", n))
+		payload = append(payload, values.IntJSON(n).Named("unlogged_before"))
 	}
 	return g.log(ctx, ledger.Verbatim(actor, action, target, session, ledger.Object(payload...)))
 }

@@ -229,7 +229,7 @@ func (c *call) facts(tool string) []values.JSON {
 		facts = append(facts, ledger.Text("signature", envelope.Base64(c.signature)))
 	}
 	if !c.sent.IsZero() {
-		facts = append(facts, number("timestamp", c.sent.Unix()))
+		facts = append(facts, values.IntJSON(c.sent.Unix()).Named("timestamp"))
 	}
 	if id := c.Payload.Member("id").Text; id != "" {
 		facts = append(facts, ledger.Text("request_id", values.Clip(ledger.RedactText(id))))
@@ -259,7 +259,7 @@ func (g *Gateway) verdictEntry(c *call, t *translation, r *gate.Result) ledger.E
 	if !r.Permitted() {
 		var why code
 		why, v = t.decisive(r)
-		if more = append(more, number("code", int64(why))); r.Observed && r.Err == nil {
+		if more = append(more, values.IntJSON(int64(why)).Named("code")); r.Observed && r.Err == nil {
 			more = append(more, values.BoolJSON(true).Named("observed"))
 		}
 		if action = envelope.Blocked; r.Approval != nil {

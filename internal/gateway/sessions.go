@@ -302,7 +302,7 @@ func (g *Gateway) attest(ctx context.Context, r server.Request) server.Reply {
 		}
 	}
 	fault := asRefusal(err)
-	fault.beside = []values.JSON{number("error_code", int64(fault.code)), ledger.Text("message", fault.message)} // where the Python SDK looks
+	fault.beside = []values.JSON{values.IntJSON(int64(fault.code)).Named("error_code"), ledger.Text("message", fault.message)} // where the Python SDK looks
 	if fault.code != failed {
 		fault.cause = g.logStranger(ctx, "", "AttestationFailed", want.Context, "", append(fault.logged(), key, ledger.Text("wid", ledger.RedactText(want.Workload))))
 	}
@@ -337,5 +337,5 @@ func (g *Gateway) registered(ctx context.Context, want store.SealSession) (found
 
 // logged returns r as an entry has it.
 func (r *refusal) logged() []values.JSON {
-	return []values.JSON{number("code", int64(r.code)), ledger.Text("reason", ledger.RedactText(r.message))}
+	return []values.JSON{values.IntJSON(int64(r.code)).Named("code"), ledger.Text("reason", ledger.RedactText(r.message))}
 }

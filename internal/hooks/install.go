@@ -214,7 +214,7 @@ func (in *Installation) group(event string) values.JSON {
 		wait *= 1000
 	}
 	handler := ledger.Object(ledger.Text("type", "command"), ledger.Text("command", in.command(event == in.before)),
-		values.JSON{Shape: values.JSONNumber, Key: "timeout", Text: strconv.FormatInt(wait, 10)})
+		values.IntJSON(wait).Named("timeout"))
 	if in.Name == "claude-code" && event == in.before && !in.observes() {
 		handler.Items = append(handler.Items, ledger.Text("onFailure", "block"))
 	}

@@ -145,9 +145,9 @@ func (c *converter) value(v any, depth int) (j values.JSON) {
 	case bool:
 		return values.BoolJSON(v)
 	case int:
-		return values.JSON{Shape: values.JSONNumber, Text: strconv.Itoa(v)}
+		return values.IntJSON(int64(v))
 	case int64:
-		return values.JSON{Shape: values.JSONNumber, Text: strconv.FormatInt(v, 10)}
+		return values.IntJSON(v)
 	case float64:
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			c.fail(fmt.Errorf("%v is not a JSON number", v))

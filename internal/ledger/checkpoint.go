@@ -4,7 +4,6 @@ import (
 	"crypto/ed25519"
 	"encoding/hex"
 	"errors"
-	"strconv"
 	"time"
 
 	"github.com/deontic/deontic/internal/values"
@@ -42,7 +41,7 @@ func NewCheckpoint(head Head, now time.Time, key ed25519.PrivateKey, retired ...
 func (c *Checkpoint) signed() []values.JSON {
 	return []values.JSON{
 		Text("hash", c.Hash), Text("key_id", c.KeyID), Text("public_key", c.PublicKey), Texts("retired", c.Retired),
-		{Shape: values.JSONNumber, Key: "seq", Text: strconv.FormatInt(c.Seq, 10)}, Text("ts", c.TS),
+		values.IntJSON(c.Seq).Named("seq"), Text("ts", c.TS),
 	}
 }
 
