@@ -32,7 +32,8 @@ func TestReadAnswer(t *testing.T) {
 
 func TestGoalsGoByTheWorstFigure(t *testing.T) {
 	for worse, spoil := range []func(*results){
-		func(r *results) { r.heats[0].check[opa] = 2499 },
+		func(r *results) { r.heats[0].allocations[us] = 1 },
+		func(r *results) { r.heats[0].check[cedarFlat] = 2499 },
 		func(r *results) { r.heats[0].check[table] = 19 },
 		func(r *results) { r.heats[0].load[cedarFlat] = 99 },
 		func(r *results) { r.servers[unlogged].p99 = 5 },

@@ -31,14 +31,15 @@ func span(heats []*heat, figure func(*heat) float64) (least, most float64, text 
 func (r *results) goals() (goals []goal) {
 	if r.heats != nil {
 		lead, _, leads := span(r.heats, (*heat).lead)
-		_, _, usual := span(r.heats, func(h *heat) float64 { return h.check[cedarWalking] / h.check[us] })
+		usualLead, _, usual := span(r.heats, func(h *heat) float64 { return min(h.check[cedarWalking], h.check[opa]) / h.check[us] })
 		_, allocations, counts := span(r.heats, func(h *heat) float64 { return h.allocations[us] })
 		_, lag, lags := span(r.heats, (*heat).lag)
 		norms := r.heats[len(r.heats)-1].norms()
 		largest := slices.DeleteFunc(slices.Clone(r.heats), func(h *heat) bool { return h.norms() != norms })
 		_, load, loads := span(largest, (*heat).loadRatio)
 		goals = append(goals,
-			goal{"One check in process, validation included", "25 times faster than the fastest peer set-up; no allocation", leads + " times (" + usual + " against Cedar's hierarchy); " + counts + " allocations", lead >= 25 && allocations == 0},
+			goal{"One check in process, validation included", "25 times faster than Cedar with its role hierarchy, and OPA; no allocation", usual + " times; " + counts + " allocations", usualLead >= 25 && allocations == 0},
+			goal{"The same, if Cedar's caller flattens the roles", "25 times faster than the fastest peer set-up", leads + " times", lead >= 25},
 			goal{"The same, against a hand-written table", "at most 5 times slower", lags + " times", lag <= 5},
 			goal{"Loading " + number(float64(norms)) + " norms", "at most 3 times cedar-go's time", loads + " times", load <= 3})
 	}
