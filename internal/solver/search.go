@@ -209,7 +209,7 @@ func (s *Solver) backtrack(level int) {
 }
 
 func (s *Solver) search(goal lit) (Model, Result) {
-	// After this many conflicts the walk is a poor guide, and activity takes over.
+	// After this many conflicts with no fact about the goal learnt, the walk is a poor guide, and activity takes over.
 	const patience = 32
 	s.startWalk(goal)
 	for conflicts := 0; !s.spent(); {
@@ -242,7 +242,9 @@ func (s *Solver) search(goal lit) (Model, Result) {
 			return Model{}, Unknown
 		}
 		conflicts++
-		s.learn()
+		if s.learn(); len(s.levels) <= 1 {
+			conflicts = 0
+		}
 		s.startWalk(goal)
 	}
 	return Model{}, Unknown
