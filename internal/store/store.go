@@ -110,11 +110,13 @@ type tail struct {
 // A job is one call of Update.
 type job struct {
 	ctx  context.Context
-	work func(*Tx) error
-	// claimed is set by whoever is first: the writer, to commit the work, or the caller, to give it up.
-	claimed atomic.Bool
-	done    chan error
+	work atomic.Pointer[func(*Tx) error] // nil once it is claimed
+	done chan error
 }
+
+// claim succeeds for whoever is first: the writer, to commit the work, or the caller, to give it up.
+// It lets go of the work, or a queue behind a stalled writer would hold every request that has timed out.
+func (j *job) claim() bool { return j.work.Swap(nil) != nil }
 
 // open brings the schema up to date.
 func open(ctx context.Context, d dialect) (*Store, error) {
@@ -167,7 +169,8 @@ func (s *Store) Update(ctx context.Context, work func(*Tx) error) error {
 }
 
 func (s *Store) submit(ctx context.Context, work func(*Tx) error) error {
-	j := &job{ctx: ctx, work: work, done: make(chan error, 1)}
+	j := &job{ctx: ctx, done: make(chan error, 1)}
+	j.work.Store(&work)
 	if err := s.enqueue(j); err != nil {
 		return err
 	}
@@ -176,7 +179,7 @@ func (s *Store) submit(ctx context.Context, work func(*Tx) error) error {
 		return err
 	case <-ctx.Done():
 	}
-	if j.claimed.CompareAndSwap(false, true) {
+	if j.claim() {
 		return ctx.Err()
 	}
 	select {
@@ -400,8 +403,12 @@ func (s *Store) next() *job {
 
 // runJob returns the job's own failure, and apart from it one that ruins the transaction.
 func (s *Store) runJob(j *job, added *tail) (refused, err error) {
+	work := j.work.Load()
+	if work == nil {
+		return j.ctx.Err(), nil
+	}
 	t := &Tx{ctx: j.ctx, store: s, conn: s.writer, tail: new(*added)}
-	if refused = t.run(j.work); refused == nil && !j.claimed.CompareAndSwap(false, true) {
+	if refused = t.run(*work); refused == nil && !j.claim() {
 		refused = j.ctx.Err()
 	}
 	if refused == nil && t.saved {

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -26,6 +29,7 @@ func runSuite(t *testing.T, empty func(*testing.T) database) {
 	for name, test := range map[string]func(*testing.T, database){
 		"table": testTable, "sessions": testSessions, "records": testRecords, "log": testLog,
 		"failures": testFailures, "deadlines": testDeadlines, "writers": testWriters, "versions": testVersions,
+		"abandoned": testAbandoned, "closing": testClosing,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, empty(t)) })
 	}
@@ -251,6 +255,53 @@ func testDeadlines(t *testing.T, d database) {
 	update(t, s, func(*Tx) {})
 	update(t, other, func(tx *Tx) { tx.SetMark("later", "y") })
 	same(t, marks(t, s, "running", "waiting", "later"), "y")
+}
+
+// stall keeps the writer in a job until finish is called.
+func stall(t *testing.T, s *Store) (finish func()) {
+	running, finished := make(chan struct{}), make(chan struct{})
+	go func() { _ = s.Update(t.Context(), func(*Tx) error { close(running); <-finished; return nil }) }()
+	<-running
+	return func() { close(finished) }
+}
+
+// A job that is given up stays in the queue for as long as the writer is stalled, but its request must not.
+func testAbandoned(t *testing.T, d database) {
+	s := d.open(t)
+	defer stall(t, s)()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+	defer cancel()
+	request := new([1 << 20]byte)
+	held := weak.Make(request)
+	err := s.Update(ctx, func(tx *Tx) error { tx.SetMark("request", string(request[:])); return nil })
+	if runtime.GC(); !errors.Is(err, context.DeadlineExceeded) || held.Value() != nil {
+		t.Errorf("after the error %v, the request is held: %t", err, held.Value() != nil)
+	}
+}
+
+// Close answers callers that have no deadline, in a full queue and behind it, and tells each the truth.
+func testClosing(t *testing.T, d database) {
+	s := d.open(t)
+	finish := stall(t, s)
+	var all sync.WaitGroup
+	var kept atomic.Int64
+	for range maxQueue + 100 {
+		all.Go(func() {
+			if err := s.Update(t.Context(), func(tx *Tx) error { tx.Append(ledger.NewEntry("a", "b", "", "", ledger.Object()), noon); return nil }); err == nil {
+				kept.Add(1)
+			} else if !errors.Is(err, errClosed) {
+				t.Error(err)
+			}
+		})
+	}
+	for len(s.jobs) < maxQueue {
+		time.Sleep(time.Millisecond)
+	}
+	finish()
+	_ = s.Close() // on a slow disk, it may not wait for the group in hand
+	all.Wait()
+	summary, err := ledger.Verify(d.open(t).Lines(t.Context()), ledger.Trust{}, nil)
+	same(t, fmt.Sprint(summary.Entries, err), fmt.Sprint(kept.Load(), nil))
 }
 
 // Twenty stores create one database at once, and lose no update.
