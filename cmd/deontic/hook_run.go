@@ -141,10 +141,12 @@ type local struct {
 
 func (r *hookRun) startHere(ctx context.Context, names []string) local {
 	r.gate.OneShot, r.gate.Timeout = true, r.deadline
-	return local{
-		empty: begin(func() (*gate.Gate, error) { return r.app.openGate(ctx, r.gate, nil) }),
-		rules: begin(func() (*engine.Engine, error) { stack.Grow(); return engine.Load(names...) }),
+	empty := func() (*gate.Gate, error) { return r.app.openGate(ctx, r.gate, nil) }
+	// The call may need no judge. PostgreSQL would then give its write lock to a client that hangs up, and log that as a fault.
+	if gate.DatabaseURL(r.gate.database) == "" {
+		empty = begin(empty)
 	}
+	return local{empty: empty, rules: begin(func() (*engine.Engine, error) { stack.Grow(); return engine.Load(names...) })}
 }
 
 // begin starts work whose result may never be asked for. A panic in it ends the process with 2, which blocks too.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -338,5 +339,23 @@ func TestHooksLeaveAShortJournalAndNoErasedValue(t *testing.T) {
 	hook(strings.Replace(s.event("claude-code", "Bash", object{"command": "ls"}), `"s"`, `"other"`, 1)) // it finds the first session expired
 	if !held || holdsSecret() {
 		t.Errorf("the state held the secret: %t while its session was open, and %t afterwards", held, holdsSecret())
+	}
+}
+
+func TestAHookWithNothingToJudgeLeavesPostgreSQLAlone(t *testing.T) {
+	s := newScratch(t)
+	database, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	s.must(err)
+	defer database.Close()
+	for range 5 {
+		hook := s.command("deontic", "hook", "claude-code", "--database", "postgres://u@"+database.Addr().String()+"/d")
+		if passed, told := s.passes(hook, s.event("claude-code", "TodoWrite", object{})); !passed {
+			t.Fatal(told)
+		}
+	}
+	s.must(database.SetDeadline(time.Now().Add(100 * time.Millisecond)))
+	if c, err := database.Accept(); err == nil {
+		_ = c.Close()
+		t.Error("a hook connected")
 	}
 }
