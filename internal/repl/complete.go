@@ -51,8 +51,9 @@ func (r *repl) candidates(text string) (word string, fitting []string) {
 	case isDeclaration(before):
 		all = completeDeclaration(r, before)
 	case carriesOn(before):
-		whole, _ := r.joined(before)
-		all = completeDeclaration(r, whole)
+		if whole, it := r.joined(before); it != nil {
+			all = completeDeclaration(r, whole)
+		}
 	case c != nil && c.complete != nil:
 		if args != "" && strings.HasSuffix(before, " ") {
 			args += " "
