@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -31,23 +32,27 @@ func TestReadAnswer(t *testing.T) {
 }
 
 func TestGoalsGoByTheWorstFigure(t *testing.T) {
-	for worse, spoil := range []func(*results){
-		func(r *results) { r.heats[0].allocations[us] = 1 },
-		func(r *results) { r.heats[0].check[cedarFlat] = 2499 },
-		func(r *results) { r.heats[0].check[table] = 19 },
-		func(r *results) { r.heats[0].load[cedarFlat] = 99 },
-		func(r *results) { r.servers[unlogged].p99 = 5 },
-		func(r *results) { r.servers[logged].rate = 99 },
-		func(r *results) { r.hooks[ourHook].median = 11 },
+	for _, c := range []struct {
+		missed []int
+		spoil  func(*results)
+	}{
+		{[]int{0}, func(r *results) { r.heats[0].allocations[us] = 1 }},
+		{[]int{0}, func(r *results) { r.heats[0].check[cedarFlat] = 2499 }},
+		{[]int{0, 1}, func(r *results) { r.heats[0].check[cedarWalking] = 2499 }},
+		{[]int{2}, func(r *results) { r.heats[0].check[table] = 19 }},
+		{[]int{3}, func(r *results) { r.heats[0].load[cedarFlat] = 99 }},
+		{[]int{4}, func(r *results) { r.servers[unlogged].p99 = 5 }},
+		{[]int{5}, func(r *results) { r.servers[logged].rate = 99 }},
+		{[]int{6}, func(r *results) { r.hooks[ourHook].median = 11 }},
 	} {
 		r := results{servers: []*server{{rate: 200, p99: 4}, {rate: 100}, {rate: 100, p99: 5}}, hooks: []*hook{{median: 10}, {}, {median: 20}}}
 		for range 2 {
 			r.heats = append(r.heats, &heat{workload: roles(10), check: []float64{100, 20, 2500, 2500, 2500}, load: []float64{300, 1, 100, 100, 900}, allocations: []float64{0}})
 		}
-		spoil(&r)
+		c.spoil(&r)
 		for i, g := range r.goals() {
-			if g.met == (i == worse) {
-				t.Errorf("with goal %d spoilt: %+v", worse, g)
+			if g.met == slices.Contains(c.missed, i) {
+				t.Errorf("with goals %v spoilt: %+v", c.missed, g)
 			}
 		}
 	}

@@ -21,6 +21,7 @@ const (
 	ourHook = iota
 	codingHook
 	opaEval
+	bareStart
 )
 
 // A hook is a command that judges the tool call on its standard input. Status 0 lets the call run.
@@ -38,6 +39,7 @@ func (l *lab) measureHooks(ctx context.Context, e effort) ([]*hook, error) {
 		ourHook:    {name: "`deontic hook`, audit on", refusal: 2, line: []string{"deontic", "hook", "claude-code", "--state", filepath.Join(l.dir, "hook"), "-d", filepath.Join(l.dir, "hook.deon")}},
 		codingHook: {name: "The same, with the whole domain `coding`", refusal: 2, line: []string{"deontic", "hook", "claude-code", "--state", filepath.Join(l.dir, "coding")}},
 		opaEval:    {name: "`opa eval`", refusal: 1, line: []string{"opa", "eval", "--stdin-input", "--fail", "--format", "raw", "-d", "hook.rego", "data.hook.allow"}},
+		bareStart:  {name: "`deontic version`, which only starts", line: []string{"deontic", "version"}},
 	}
 	project := filepath.Join(l.dir, "project")
 	calls := []struct {
@@ -71,7 +73,7 @@ func (l *lab) measureHooks(ctx context.Context, e effort) ([]*hook, error) {
 		took, state := time.Since(start), process.ProcessState
 		// A hook that fails refuses too, but not as FORBIDDEN.
 		refused := state.ExitCode() == h.refusal && (c == opaEval || bytes.Contains(output, []byte("FORBIDDEN")))
-		if call.allowed && failed != nil || !call.allowed && !refused {
+		if passes := call.allowed || c == bareStart; passes && failed != nil || !passes && !refused {
 			err = fmt.Errorf("%s did not %s %s %s (%s): %s", h.name, either(call.allowed, "allow", "refuse"), call.tool, call.value, state, output)
 			return timing{}
 		}

@@ -38,8 +38,8 @@ func (r *results) goals() (goals []goal) {
 		largest := slices.DeleteFunc(slices.Clone(r.heats), func(h *heat) bool { return h.norms() != norms })
 		_, load, loads := span(largest, (*heat).loadRatio)
 		goals = append(goals,
-			goal{"One check in process, validation included", "25 times faster than Cedar with its role hierarchy, and OPA; no allocation", usual + " times; " + counts + " allocations", usualLead >= 25 && allocations == 0},
-			goal{"The same, if Cedar's caller flattens the roles", "25 times faster than the fastest peer set-up", leads + " times", lead >= 25},
+			goal{"One check in process, validation included", "25 times faster than the fastest peer set-up; no allocation", leads + " times; " + counts + " allocations", lead >= 25 && allocations == 0},
+			goal{"The same, without Cedar's flattened roles", "25 times faster than Cedar with its role hierarchy, and OPA", usual + " times", usualLead >= 25},
 			goal{"The same, against a hand-written table", "at most 5 times slower", lags + " times", lag <= 5},
 			goal{"Loading " + number(float64(norms)) + " norms", "at most 3 times cedar-go's time", loads + " times", load <= 3})
 	}
