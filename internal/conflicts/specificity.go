@@ -98,7 +98,7 @@ func (p *prover) formula(c *domains.Cond) solver.Formula {
 		for i, arg := range c.Args {
 			args[i] = p.formula(arg)
 		}
-		return Connect(c.Op, args)
+		return connect(c.Op, args)
 	}
 	if c.Op > domains.Matches || c.ReadsAgent() {
 		if _, ok := p.flags[c.Alike]; !ok {
@@ -125,8 +125,8 @@ func Variable(name string, t *domains.Term) *solver.Var {
 	return solver.Of(name, t.Type())
 }
 
-// Connect applies And, Or, Not or Define to formulas.
-func Connect(op domains.Op, args []solver.Formula) solver.Formula {
+// connect applies And, Or, Not or Define to formulas.
+func connect(op domains.Op, args []solver.Formula) solver.Formula {
 	switch op {
 	case domains.Or:
 		return solver.Or(args...)

@@ -17,8 +17,8 @@ import (
 	"github.com/deontic/deontic/internal/values"
 )
 
-// MaxInput is the limit on the bytes of an event, which may hold a whole file or image.
-const MaxInput = 64 << 20
+// maxInput is the limit on the bytes of an event, which may hold a whole file or image.
+const maxInput = 64 << 20
 
 // An Event is what a host says before or after a tool call.
 type Event struct {
@@ -54,9 +54,9 @@ func (e *Event) JSON() values.JSON {
 // Read reads an event. Even with an error it returns one, whose After is set if that much was clear.
 func (h *Host) Read(r io.Reader) (*Event, error) {
 	e := &Event{host: h}
-	data, err := io.ReadAll(io.LimitReader(syntax.Decode(r), MaxInput+1))
-	if len(data) > MaxInput {
-		err = fmt.Errorf("it is past the limit of %d MiB", MaxInput>>20)
+	data, err := io.ReadAll(io.LimitReader(syntax.Decode(r), maxInput+1))
+	if len(data) > maxInput {
+		err = fmt.Errorf("it is past the limit of %d MiB", maxInput>>20)
 	} else if err == nil {
 		err = e.parse(data)
 	}

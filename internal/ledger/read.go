@@ -16,8 +16,8 @@ import (
 	"github.com/deontic/deontic/internal/values"
 )
 
-// MaxLine is the limit on a line of an export. The largest rules fit, even with every byte escaped.
-const MaxLine = 128 << 20
+// maxLine is the limit on a line of an export. The largest rules fit, even with every byte escaped.
+const maxLine = 128 << 20
 
 // A Line of an export is an entry or a checkpoint; the other is nil.
 type Line struct {
@@ -50,7 +50,7 @@ func Read(r io.Reader) iter.Seq2[Line, error] {
 		// A failed read must not pass for a last line that was cut short.
 		source := &errorReader{r: transform.NewReader(r, unicode.BOMOverride(transform.Nop))}
 		lines := bufio.NewScanner(source)
-		lines.Buffer(make([]byte, 64<<10), MaxLine)
+		lines.Buffer(make([]byte, 64<<10), maxLine)
 		number, empty := int64(1), true
 		for ; lines.Scan(); number++ {
 			if len(bytes.Trim(lines.Bytes(), " \t\r")) == 0 {
@@ -68,7 +68,7 @@ func Read(r io.Reader) iter.Seq2[Line, error] {
 			}
 		}
 		if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-			yield(Line{}, &LineError{number, fmt.Errorf("it is past the limit of %d MiB", MaxLine>>20)})
+			yield(Line{}, &LineError{number, fmt.Errorf("it is past the limit of %d MiB", maxLine>>20)})
 		} else if err != nil {
 			yield(Line{}, err)
 		} else if empty { // even an empty log exports a checkpoint

@@ -13,8 +13,8 @@ import (
 
 // The limits on a number as it is written.
 const (
-	MaxDigits   = 400
-	MaxExponent = 400
+	maxDigits   = 400
+	maxExponent = 400
 )
 
 const billion = 1_000_000_000
@@ -89,13 +89,13 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 func checkNumber(text string) error {
 	if i := strings.IndexAny(text, "eE"); i >= 0 {
-		if e, err := strconv.Atoi(text[i+1:]); err != nil || e > MaxExponent || e < -MaxExponent {
-			return fmt.Errorf("a number's exponent is past the limit of ±%d", MaxExponent)
+		if e, err := strconv.Atoi(text[i+1:]); err != nil || e > maxExponent || e < -maxExponent {
+			return fmt.Errorf("a number's exponent is past the limit of ±%d", maxExponent)
 		}
 		text = text[:i]
 	}
-	if len(text)-strings.Count(text, "-")-strings.Count(text, ".") > MaxDigits {
-		return fmt.Errorf("a number is past the limit of %d digits", MaxDigits)
+	if len(text)-strings.Count(text, "-")-strings.Count(text, ".") > maxDigits {
+		return fmt.Errorf("a number is past the limit of %d digits", maxDigits)
 	}
 	return nil
 }
@@ -188,16 +188,16 @@ func (n Number) Plain() string {
 }
 
 // String writes n as JSON, with an exponent only in place of a long run
-// of zeros or to stay within MaxDigits.
+// of zeros or to stay within maxDigits.
 func (n Number) String() string {
 	const longRun = 30
 	text := n.Plain()
 	tooLong := checkNumber(text) != nil
-	if zeros := min(len(text)-len(strings.TrimRight(text, "0")), MaxExponent); zeros > longRun || zeros > 0 && tooLong {
+	if zeros := min(len(text)-len(strings.TrimRight(text, "0")), maxExponent); zeros > longRun || zeros > 0 && tooLong {
 		return text[:len(text)-zeros] + "e" + strconv.Itoa(zeros)
 	}
 	if sign, fraction, ok := strings.Cut(text, "0."); ok && (sign == "" || sign == "-") {
-		if shift := min(len(fraction)-len(strings.TrimLeft(fraction, "0"))+1, MaxExponent); shift > longRun+1 || tooLong {
+		if shift := min(len(fraction)-len(strings.TrimLeft(fraction, "0"))+1, maxExponent); shift > longRun+1 || tooLong {
 			return sign + strings.TrimSuffix(fraction[shift-1:shift]+"."+fraction[shift:], ".") + "e-" + strconv.Itoa(shift)
 		}
 	}

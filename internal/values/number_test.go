@@ -51,7 +51,7 @@ func TestNumbersAgreeWithBig(t *testing.T) {
 
 func FuzzParseNumber(f *testing.F) {
 	// What is read at the limits must be written within them.
-	long := strings.Repeat("7", MaxDigits-1)
+	long := strings.Repeat("7", maxDigits-1)
 	for _, seed := range []string{"-0.5", long + "7e5", "-" + long + "7e-400", "7." + long + "e-400", "7." + long + "e-3"} {
 		f.Add(seed)
 	}

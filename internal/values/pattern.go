@@ -13,8 +13,8 @@ import (
 	"unicode/utf8"
 )
 
-// MaxPattern is the limit on the size of a pattern, in instructions of its automaton.
-const MaxPattern = 20_000
+// maxPattern is the limit on the size of a pattern, in instructions of its automaton.
+const maxPattern = 20_000
 
 // A Pattern is a test on text: like, matches, contains or under. Each has a
 // regular expression, so that the solver need know only one kind.
@@ -120,8 +120,8 @@ func Fold(s string) string {
 
 // Matches returns the test that an RE2 expression matches anywhere in a value.
 func Matches(expr string) (*Pattern, error) {
-	errLarge := fmt.Errorf("it is past the limit of %d steps in a pattern", MaxPattern)
-	if len(expr) > 4*MaxPattern {
+	errLarge := fmt.Errorf("it is past the limit of %d steps in a pattern", maxPattern)
+	if len(expr) > 4*maxPattern {
 		return nil, errLarge
 	}
 	tree, err := syntax.Parse(expr, syntax.Perl)
@@ -130,7 +130,7 @@ func Matches(expr string) (*Pattern, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if size(tree) > MaxPattern {
+	if size(tree) > maxPattern {
 		return nil, errLarge
 	}
 	// The empty group keeps regexp from building one-pass tables, which take kilobytes a pattern.
