@@ -15,7 +15,10 @@ import (
 	"strings"
 )
 
-const maxLinks = 40 // as in Linux
+const (
+	maxLinks  = 40  // as in Linux
+	stepBytes = 256 // of a folder's path, which cost as much as looking a name up in it
+)
 
 type disk struct {
 	Translator
@@ -144,7 +147,7 @@ func (d *disk) isDir(name string) bool {
 
 // lookup finds a name in a resolved folder.
 func (d *disk) lookup(dir, name string) (entry, bool) {
-	d.spend(1)
+	d.spend(1 + len(dir)/stepBytes)
 	if e, ok := d.made[dir][name]; ok {
 		return e, true
 	}
@@ -164,11 +167,14 @@ func (d *disk) lookup(dir, name string) (entry, bool) {
 func (d *disk) origins(dir string) []string {
 	all := []string{dir}
 	for i := 0; i < len(all) && len(all) < maxLinks && len(d.made) > 0; i++ {
-		for up := all[i]; up != "/"; up = path.Dir(up) {
-			if e := d.made[path.Dir(up)][path.Base(up)]; e.copyOf != "" {
+		for up := all[i]; len(up) > 1; {
+			cut := strings.LastIndexByte(up, '/')
+			if e := d.made[up[:max(cut, 1)]][up[cut+1:]]; e.copyOf != "" {
 				d.spend(1)
 				all = append(all, path.Join(e.copyOf, all[i][len(up):]))
 			}
+			up = up[:cut]
+			d.spendLittle(1 + cut/stepBytes)
 		}
 	}
 	return all

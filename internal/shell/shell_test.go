@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -308,6 +309,8 @@ func TestLimits(t *testing.T) {
 		"functions":     "a(){ :;:;:;:;:;:;:;:; }; b(){ a;a;a;a;a;a;a;a; }; c(){ b;b;b;b;b;b;b;b; }; d(){ c;c;c;c;c;c;c;c; }; e(){ d;d;d;d;d;d;d;d; }; f(){ e;e;e;e;e;e;e;e; }; f;f;f;f",
 		"traps":         `f() { trap f EXIT; }; f`,
 		"find":          "find . " + times("! ", 1000) + "-name x",
+		"deep paths":    times("cat "+times("d/", 1900)+"x;", 200),
+		"deep copy":     "cp -r . d; cat " + times("d/", 1900) + "x",
 		"pattern":       "echo " + times("*a", maxPath),
 	} {
 		if acts := tr.Command(command); len(acts) != 1 || !strings.Contains(acts[0].Invalid, "smaller calls") {
@@ -371,8 +374,10 @@ func FuzzCommand(f *testing.F) {
 		return n
 	}
 	before := files()
+	// A search from outside the scratch tree lists the machine's own files, which would take most of the fuzzer's time.
+	outward := regexp.MustCompile(`(^|[\s,{}])[/~]+|\.\.`)
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, a := range slices.Concat(tr.Command(text), tr.Patch(text), tr.URLs(text), tr.Search("", text), tr.Argv(strings.Fields(text))) {
+		for _, a := range slices.Concat(tr.Command(text), tr.Patch(text), tr.URLs(text), tr.Search("", outward.ReplaceAllString(text, "${1}src/")), tr.Argv(strings.Fields(text))) {
 			if a.Invalid == "" && a.Action == Run && (a.Program == "" || !utf8.ValidString(a.Program+a.Subcommand+strings.Join(a.Args, ""))) ||
 				a.Path != "" && (a.Path != filepath.Clean(a.Path) || !filepath.IsAbs(a.Path) || !utf8.ValidString(a.Path)) {
 				t.Errorf("a malformed act: %+v", a)
