@@ -185,6 +185,8 @@ func parseLine(line []byte, number int) Case {
 	trimmed := bytes.TrimSpace(line)
 	first, _ := utf8.DecodeRune(trimmed)
 	switch {
+	case bytes.Contains(trimmed, []byte("}\r{")): // which is never JSON
+		return Case{Request: &engine.Request{Err: errors.New("its lines end in CR alone; save it with LF or CRLF")}}.from(number, line)
 	case isCall(trimmed):
 		return Case{Request: ParseCall(string(line))}.from(number, line)
 	case unicode.IsLetter(first) && len(line) <= engine.MaxRequestBytes:

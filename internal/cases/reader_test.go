@@ -56,6 +56,16 @@ var streams = []struct {
 	{"files joined with their marks", []string{"\ufeff" + good, "\ufeff" + good}, "1 2", "1 2"},
 }
 
+func TestLinesThatEndInCRAloneAreNamed(t *testing.T) {
+	var faults []error
+	for c, err := range Read(strings.NewReader(good+"\r"+good+"\r"), nil) {
+		faults = append(faults, errors.Join(err, c.Err))
+	}
+	if len(faults) != 1 || !strings.Contains(fmt.Sprint(faults[0]), "CR alone") {
+		t.Errorf("got %v", faults)
+	}
+}
+
 func TestStreams(t *testing.T) {
 	utf16 := func(order unicode.Endianness) func(string) string {
 		return func(s string) string {
